@@ -1,0 +1,1 @@
+"""Measure how far the methods can be trusted on your own logs."""

@@ -1,0 +1,1 @@
+"""Run simulated machines: write their logs, compare controllers, ask what-if."""

@@ -1,0 +1,1 @@
+"""Controllers, and the one control period that live runs and scenarios share."""

@@ -1,0 +1,1 @@
+"""Modbus, MQTT, replayed and simulated devices."""

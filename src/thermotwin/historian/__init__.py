@@ -1,0 +1,1 @@
+"""A machine's history in SQLite."""

@@ -1,0 +1,1 @@
+"""Regressors, stacking, search and selection on plain arrays."""

@@ -1,0 +1,1 @@
+"""Networks that need torch to train. Once saved as ONNX they run without it."""

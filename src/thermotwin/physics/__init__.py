@@ -1,0 +1,1 @@
+"""Thermal models and their identification."""

@@ -1,0 +1,1 @@
+"""Heater interlocks, in plain Python and with no learnt model."""

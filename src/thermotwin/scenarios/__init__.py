@@ -1,0 +1,1 @@
+"""Closed-loop simulation: what-if, and comparing controllers."""
