@@ -29,7 +29,7 @@ _HOMES = {
     "load": "diagnosis.monitor",
     "read": "formats.reader",
 }
-__all__ = [*_HOMES, "control"]  # noqa: PLE0604
+__all__ = [*_HOMES, "control"]
 
 
 def __getattr__(name: str) -> Any:
