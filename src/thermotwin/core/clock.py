@@ -1,7 +1,28 @@
 """Times and durations as people read them."""
 
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone
+
+import numpy as np
+
+from thermotwin.core.arrays import Floats
+from thermotwin.core.names import words
+
+TIME_UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
+_SPELLINGS = {
+    "ns": "ns|nanos?(?:econds?)?",
+    "us": "[uμ]s|μ s|micros?(?:econds?)?",
+    "ms": "ms|msec|millis?(?:econds?)?",
+    "s": "s|se[ck](?:s|onds?|unden)?",
+    "min": "min(?:s|ut[eo][sn]?)?",
+    "h": "h|hrs?|hours?|std|stunden",
+    "d": "d|days?|tage",
+}
+_UNIX_S = (6e8, 4.1e9)  # 1989 to 2099: no log has run for that long, so such a number is a date
+_SERIALS = (32874, 73050)  # the same years, as a spreadsheet's day numbers
+_SERIAL_OF_1970 = 25569
+_LATEST_S = 2.5e11  # Python's dates end in the year 9999
 
 
 @dataclass(frozen=True)
@@ -16,6 +37,10 @@ class Clock:
         moment = (datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=time)).astimezone(zone)
         return moment.replace(tzinfo=None) if self.offset_s is None else moment
 
+    def possible(self, time: Floats) -> Floats:
+        """The times, with NaN for any that no clock could show."""
+        return np.where((time > -_LATEST_S / 5) & (time < _LATEST_S), time, np.nan)
+
     def text(self, time: float) -> str:
         if self.dated:
             return self.datetime(time).isoformat(sep=" ", timespec="seconds")
@@ -27,3 +52,27 @@ def duration_text(seconds: float) -> str:
         if seconds >= 2 * size:
             return f"{round(seconds / size, 1 if seconds < 10 * size else None):g} {unit}"
     return f"{seconds:.3g} s"
+
+
+def number_scale(values: Floats, name: str, unit: str = "") -> tuple[str, bool, float, float]:
+    """What a column of numbers counts: in words, whether it is dated, and the factor and shift that give seconds.
+
+    `unit` is a unit of time, or "serial" for a spreadsheet's day numbers; without it, the name may give one.
+    """
+    said = words(unit or name)
+    stated = next((key for key, spelt in _SPELLINGS.items() if re.search(rf"\b(?:{spelt})\b", said)), None)
+    values = values[:200][np.isfinite(values[:200])]
+    first = float(values[0]) if len(values) else 0.0
+    for key in [stated] if stated else ["s", "ms", "us", "ns"]:
+        if _UNIX_S[0] < first * TIME_UNITS[key] < _UNIX_S[1]:
+            return f"Unix time in {key}", True, TIME_UNITS[key], 0.0
+    # Seconds since midnight reach these numbers too, but they do not advance by ten-thousandths.
+    step = np.ptp(values) / (len(values) - 1) if len(values) > 1 else 1.0
+    like_days = (
+        stated == "d"
+        or "date" in said
+        or (stated is None and step < 0.05 and not np.allclose(values, values.round(3), 0, 1e-9))
+    )
+    if unit == "serial" or (_SERIALS[0] < first < _SERIALS[1] and like_days):
+        return "spreadsheet day numbers", True, TIME_UNITS["d"], -_SERIAL_OF_1970 * TIME_UNITS["d"]
+    return f"elapsed time in {stated or 's'}", False, TIME_UNITS[stated or "s"], 0.0

@@ -1,0 +1,140 @@
+"""What a column's name says: its words, its unit, and which other names mean the same channel."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+
+from thermotwin.core.units import TEMPERATURE_SCALES
+
+# U+FFFD is what is left of a degree sign that some earlier program decoded wrongly; "Â°" is another such wreck.
+_DEGREE = r"(?:Â?[°º˚∘�]|deg(?:rees?|\.)?[ _]?|grad[ _]?)"
+_SCALES = {
+    "°C": re.compile(rf"{_DEGREE} ?C|[o*'^?]?C|{_DEGREE}?(?:celsius|centigrade)|cel", re.I),
+    "°F": re.compile(rf"{_DEGREE} ?F|[o*'^?]?F|{_DEGREE}?fahrenheit", re.I),
+    "K": re.compile(rf"{_DEGREE} ?K|(?-i:K)|kelvin", re.I),
+}
+_OTHER_UNITS = re.compile(
+    r"[mkMµμu]?(?:V|A|W|VA|VAr|Wh|Ah|Hz|Pa|bar|Ω|ohms?|Nm|N|J|g|m|s|l)|V[ad]c|A[ad]c|volts?|amps?|watts?|hPa|psi[ag]?"
+    r"|% ?(?:r\.?[hf]\.?)?|pct|percent|rpm|1/min|ppm|lu?x|[gl]pm|[km]ph|sec(?:ond)?s?|msec|min(?:ute)?s?|h|hrs?|hours?|days?"
+    r"|(?:k?m|mm|l|ml|kg|m3|W)/(?:s|s2|s\^2|min|h|m2|m\^2)",
+    re.I,
+)
+_BRACKETS = re.compile(r"\(([^()]*)\)|\[([^\[\]]*)\]|\{([^{}]*)\}")
+_SUFFIX = re.compile(rf"(?:\s*[,/]\s*|\s+in\s+|[\s_]+|(?=[°º]))({_DEGREE} ?[CFK]|[^\s_,/°º]+)$", re.I)
+_SERIAL_NUMBER = re.compile(r"\(?\b(?:[A-Z]{2,4} )?S/N:.*")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\da-zA-Z_]+")
+_TEMPERATURE = re.compile(
+    r"\b(?:\w*te+mp(?:er\w*|s)?|temp(?!o\b|or|la)\w*|tmp|therm(?:o(?!stat)\w*|istor|al)|ntc|rtd|pt 1000?|lampotila|teplota"
+    r"|sicaklik|homerseklet|suhu|темп\w*)\b|温|溫|온도"
+)
+_SHORT_TEMPERATURE = re.compile(r"^(?:t[cjs]? \d+|t [a-z]{2,}|tc\b|t(?:amb|in|out|oil|case|[cjs])\b|t$)|\btc \d")
+_NOT_A_TEMPERATURE = re.compile(r"\b(?:alarm|status|state|id|flag|fault|error|quality|attempts?|power|time|temps$)\b")
+
+
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text.replace("˚", "°").replace("º", "°")).split())
+
+
+def known_unit(text: str) -> str:
+    """The usual spelling of a unit, or "" if the text is not one that we know."""
+    text = _plain(text).strip("()[]{} ")
+    for symbol, spellings in _SCALES.items():
+        if spellings.fullmatch(text):
+            return symbol
+    return text if _OTHER_UNITS.fullmatch(text) else ""
+
+
+@lru_cache(maxsize=4096)
+def words(name: str) -> str:
+    """The name's words in lower case, without accents, between single spaces: 'ModTemp1_Avg' is 'mod temp 1 avg'."""
+    letters = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
+    return " ".join(_WORD.findall(unicodedata.normalize("NFC", letters))).casefold()
+
+
+@lru_cache(maxsize=4096)
+def split_unit(name: str) -> tuple[str, str]:
+    """The name without its unit, and the unit: from 'T1 (degC)', 'T1 [°C]', 'T1, °C', 'T1/°C' or 'temp_c'."""
+    text = _SERIAL_NUMBER.sub("", _plain(name)).strip() or _plain(name)
+    for found in reversed(list(_BRACKETS.finditer(text))):
+        if unit := known_unit(found[0]):
+            return (text[: found.start()] + text[found.end() :]).strip() or text, unit
+    if (found := _SUFFIX.search(text)) and (unit := known_unit(found[1])):
+        stem, lone_letter = text[: found.start()], len(found[1]) == 1 and found[1].isalpha()
+        if not lone_letter or found[0].lstrip()[0] in ",/" or _letter_is_a_unit(stem, unit):
+            return stem or text, unit
+    return text, known_unit(text) if len(text) > 1 and known_unit(text) in TEMPERATURE_SCALES else ""
+
+
+def _letter_is_a_unit(stem: str, unit: str) -> bool:
+    """'temp_f' and 'power_w' end in a unit; 'Phase C' and 'Probe F' end in a label."""
+    said = words(stem)
+    if re.search(r"\b(?:phase|zone|channel|ch|probe|sensor|type|side|cell|winding)$", said):
+        return False
+    if unit in TEMPERATURE_SCALES:
+        return bool(_TEMPERATURE.search(said) or _SHORT_TEMPERATURE.search(said) or "ambient" in said)
+    quantity = {"w": "power|loss|load", "v": "volt", "a": "current", "s": "time|elapsed|^t$", "h": "time|elapsed"}
+    return bool(re.search(quantity.get(unit.lower(), "$^"), said))
+
+
+def units_of(names: Iterable[str]) -> dict[str, str]:
+    """The units that these names carry. Beside 'Temp_A' and 'Temp_B', 'Temp_C' and 'Temp_F' are labels."""
+    names = list(names)
+    lettered = {name[:-1].casefold() for name in names if re.search(r"[ _][abdeABDE]$", name)}
+    return {name: unit for name in names if (unit := split_unit(name)[1]) and name[:-1].casefold() not in lettered}
+
+
+@lru_cache(maxsize=4096)
+def is_temperature(name: str, unit: str = "") -> bool:
+    """Whether the unit, or failing that the name, is a temperature's."""
+    if unit:
+        return unit in TEMPERATURE_SCALES
+    said = words(name)
+    return bool(_TEMPERATURE.search(said) or _SHORT_TEMPERATURE.search(said)) and not _NOT_A_TEMPERATURE.search(said)
+
+
+def _squeezed(name: str) -> str:
+    return re.sub(r"[\s_.]|(?<=\w)-(?=\w)", "", _plain(name).casefold())
+
+
+def match(wanted: Iterable[str], available: Iterable[str]) -> dict[str, str]:
+    """For each wanted name that has a counterpart, the available name: despite letter case, spaces and unit suffix.
+
+    Exact names are paired first, no name is used twice, and a name that would fit two counterparts gets neither.
+    """
+    wanted, free = list(wanted), dict.fromkeys(available)
+    found = {name: name for name in wanted if name in free}
+    for key in (_squeezed, lambda name: _squeezed(split_unit(name)[0])):
+        if len(found) == len(wanted):
+            break
+        groups: dict[str, tuple[list[str], list[str]]] = {}
+        for side, names in enumerate((set(wanted) - set(found), free.keys() - set(found.values()))):
+            for name in names:
+                groups.setdefault(key(name), ([], []))[side].append(name)
+        found |= {a[0]: b[0] for a, b in groups.values() if len(a) == len(b) == 1 and _same_quantity(a[0], b[0])}
+    return {name: found[name] for name in wanted if name in found}
+
+
+def _same_quantity(one: str, other: str) -> bool:
+    """Temperatures are converted, but nothing else is: 'Power (kW)' must not stand in for 'Power (W)'."""
+    units = {split_unit(name)[1] for name in (one, other)} - {""}
+    return len({unit.casefold() for unit in units}) < 2 or units <= TEMPERATURE_SCALES.keys()
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """The names with blanks filled in and repeats numbered, so that each is a column's own."""
+    taken: dict[str, None] = {}
+    repeats: dict[str, int] = {}
+    for position, given in enumerate(names, 1):
+        name = base = given or f"column {position}"
+        while name in taken:
+            repeats[base] = repeats.get(base, 1) + 1
+            name = f"{base} #{repeats[base]}"
+        taken[name] = None
+    return list(taken)
+
+
+def listed(names: Iterable[str], most: int = 12) -> str:
+    """Names for a message, cut short when there are many."""
+    names = list(names)
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
