@@ -45,7 +45,7 @@ class Forest:
     feature: Ints  # for each node
     threshold: Floats  # infinite at a leaf
     child: Ints
-    value: Floats
+    value: Floats  # scikit-learn gives every node one, so a smaller `depth` prunes its trees
 
     def __post_init__(self) -> None:
         nodes, ensembles = self.value.size, self.first.size
@@ -112,7 +112,7 @@ class Forest:
             feature=np.where(splits, feature[order], 0),
             threshold=np.where(splits, threshold[order], np.inf),
             child=np.where(splits, len(trees) + 2 * (np.cumsum(splits) - 1), np.arange(len(order))),
-            value=np.where(splits, 0.0, value[order]),
+            value=value[order],
         )
 
     @classmethod
