@@ -1,11 +1,14 @@
 """What every table of a settings file shares: strict keys, messages that name the key, and TOML text."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, Strict, ValidationError
+
+from thermotwin.core.errors import InputError
 
 MOST_PROBLEMS_SHOWN = 8
 
@@ -44,6 +47,12 @@ def problems_in(error: ValidationError) -> str:
         }.get(problem["type"], problem["msg"].removeprefix("Value error, "))
         lines.append(f"  {'.'.join(path)}: {message}" if path else f"  {message}")
     return "\n".join(lines)
+
+
+def secret(variable: str) -> str:
+    if not (value := os.environ.get(variable)):
+        raise InputError(f"The asset file takes a secret from the environment variable {variable}. Set it.")
+    return value
 
 
 def toml_text(table: dict[str, Any]) -> str:
