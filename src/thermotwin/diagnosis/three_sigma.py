@@ -119,9 +119,10 @@ def _judge(
         blamed[row] = watch.blamed
         if not watch.blamed.any():  # or the fault would become the new normal
             gain = -np.expm1(-passed_s / (period_s * MEMORY))
-            for sensor in np.flatnonzero(~np.isnan(errors)):
-                watch.mean[sensor] += gain * (errors[sensor] - watch.mean[sensor])
-                watch.square[sensor] += gain * (errors[sensor] ** 2 - watch.square[sensor])
+            for sensor, error in enumerate(errors):
+                if not np.isnan(error):
+                    watch.mean[sensor] += gain * (error - watch.mean[sensor])
+                    watch.square[sensor] += gain * (error**2 - watch.square[sensor])
         watch.reading[:], watch.estimate[:] = readings[row], estimates[row]
     return bands, blamed
 

@@ -74,7 +74,7 @@ class Narx:
 
 def _member(name: str, training: Samples, trials: int, seed: int, progress: Progress) -> Member:
     kind, _, activation = name.partition("-")
-    settings = PUBLISHED[kind] | ({"activation": activation} if activation else {})
+    settings: dict[str, Any] = PUBLISHED[kind] | ({"activation": activation} if activation else {})
     if kind == "forest":
         if trials:
             settings = _search_forest(forward_folds(training), trials, seed, progress)

@@ -22,6 +22,7 @@ ELM_PENALTY = 1e-6
 class RandomNetwork:
     activation: Activation
     linked: bool  # an RVFL, and not an ELM
+    penalty: float  # λ
     weights: Floats  # features × nodes
     biases: Floats
     output: Floats  # β
@@ -51,7 +52,7 @@ def fit_random_network(
     biases = random.uniform(-1, 1, nodes) - 0.5 * weights.sum(axis=0)
     basis = _basis(features, weights, biases, activation, linked)
     output = np.linalg.solve(basis.T @ basis + penalty * np.eye(basis.shape[1]), basis.T @ targets)
-    return RandomNetwork(activation, linked, weights, biases, output)
+    return RandomNetwork(activation, linked, penalty, weights, biases, output.astype(np.float64))
 
 
 def _basis(features: Floats, weights: Floats, biases: Floats, activation: Activation, linked: bool) -> Floats:

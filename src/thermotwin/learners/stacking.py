@@ -30,6 +30,19 @@ class Stack:
     def of(cls, member: Member, outputs: int) -> "Stack":
         return cls((member,), np.ones((outputs, 1)))
 
+    @property
+    def description(self) -> str:
+        """What was chosen: a lone learner's settings, or the weights of the first output."""
+        match self.members:
+            case [RandomNetwork() as network]:
+                penalty = f", λ {network.penalty:.2g}" if network.linked else ""
+                return f"{len(network.biases)} {network.activation} nodes{penalty}"
+            case [Forest() as forest]:
+                return f"{forest.trees[0]} trees of depth {forest.depth[0]}"
+            case [_]:
+                return ""
+        return f"weights {', '.join(f'{weight:.2f}' for weight in self.weights[0])}; λ {self.penalty:g}"
+
     def predict(self, features: Floats) -> Floats:
         """rows × outputs"""
         return (self._opinions(features) * self.weights).sum(axis=-1)

@@ -83,4 +83,4 @@ def fit(
 
 
 def _leads(window: Window) -> Floats:
-    return window.step_s * np.arange(1, STEPS + 1)
+    return window.step_s * np.arange(1, STEPS + 1, dtype=np.float64)
