@@ -29,8 +29,14 @@ _INPUTS = {"ambient_temp": "°C", "line_v": "V", "line_a": "A", "output_kw": "kW
 _WATCHED = {
     **{f"phase_{phase}_a": "A" for phase in "uvw"},
     **{f"phase_{phase}_v": "V" for phase in "uvw"},
-    "link_v": "V", "output_hz": "Hz", "power_factor": "", "battery_v": "V",
-    "cooling_mode": "", "compressor_on": "", "low_voltage": "", "life_signal": "",
+    "link_v": "V",
+    "output_hz": "Hz",
+    "power_factor": "",
+    "battery_v": "V",
+    "cooling_mode": "",
+    "compressor_on": "",
+    "low_voltage": "",
+    "life_signal": "",
 }
 
 

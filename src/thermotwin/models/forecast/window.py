@@ -1,6 +1,7 @@
 """The recent past of every channel at even steps of time, whatever the rate of the rows."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -30,7 +31,7 @@ class Window:
         """Take in the rows, and return origins × steps × channels, oldest step first."""
         windows = np.empty((len(origins), self.steps, rows.values.shape[1]))
         edges = np.unique([0, *np.flatnonzero(np.isinf(rows.step_s)), len(rows.time)])
-        for first, end in zip(edges[:-1], edges[1:], strict=True):
+        for first, end in pairwise(edges):
             elapsed_s, values = _extended(state, rows.step_s[first:end], rows.values[first:end])
             inside = (first <= origins) & (origins < end)
             windows[inside] = self._sample(elapsed_s, values, origins[inside] + len(values) - end)

@@ -69,9 +69,9 @@ def prepare(logs: Sequence[Rows], roles: Roles, horizon_s: float, recipe: Sttr) 
     training, validation, test = (_windows(logs, *part, framing) for part in zip(tables, parts, counts, strict=True))
     if min(len(windows.rare) for windows in (training, validation, test)) < FEWEST_WINDOWS:
         raise InputError(
-            f"These {len(values):,} rows give {len(training.rare)}, {len(validation.rare)} and {len(test.rare)} windows "
-            f"for training, validation and test, and each needs {FEWEST_WINDOWS}. Give readings of every temperature "
-            f"over at least {duration_text(10 * (ahead + FEWEST_WINDOWS) * step_s)}, or a shorter horizon."
+            f"These {len(values):,} rows give {len(training.rare)}, {len(validation.rare)} and {len(test.rare)} "
+            f"windows for training, validation and test, and each needs {FEWEST_WINDOWS}. Give a shorter horizon, or "
+            f"readings of every temperature over at least {duration_text(10 * (ahead + FEWEST_WINDOWS) * step_s)}."
         )
     typical_c = np.maximum(np.sqrt(np.mean(training.changes_c**2, axis=(0, 1))), LEAST_CHANGE_C)
     return Dataset(roles, replace(framing, typical_c=typical_c), training, validation, test, unusable, rare_channel)

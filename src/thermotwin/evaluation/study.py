@@ -1,0 +1,91 @@
+"""What the inverter paper's experiments share: a user's logs as a dataset, and scores on its test part."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from thermotwin.core.arrays import Floats
+from thermotwin.core.errors import InputError
+from thermotwin.core.log import Log
+from thermotwin.core.progress import Progress
+from thermotwin.diagnosis.intake import rows_of
+from thermotwin.evaluation.metrics import score
+from thermotwin.models.sttr.dataset import Dataset, Windows, prepare
+from thermotwin.models.sttr.recipe import Sttr
+from thermotwin.models.suggest import suggest_roles
+from thermotwin.models.timescale import measure
+
+MOST_SEEDS = 100
+LAST_VALUE = "last value"
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Over seeds."""
+
+    mean: float
+    sd: float
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> "Spread":
+        return cls(float(np.mean(values)), float(np.std(values, ddof=1)) if len(values) > 1 else np.nan)
+
+    def __str__(self) -> str:
+        if np.isnan(self.mean):
+            return "none"
+        return f"{self.mean:.4g}" + (f" ± {self.sd:.2g}" if self.sd > 1e-12 * abs(self.mean) else "")
+
+
+@dataclass(frozen=True)
+class Errors:
+    """In °C at the longest lead, over all forecast temperatures."""
+
+    mse: Spread
+    rmse: Spread
+    mae: Spread
+    r2: Spread
+    rare_mse: Spread  # in the windows where the rare condition held
+
+    @classmethod
+    def of(cls, test: Windows, changes_c: Sequence[Floats]) -> "Errors":
+        """From each seed's forecast changes."""
+        truth = test.last_c + test.changes_c[:, -1]
+        # R² must get no credit for telling one sensor from another.
+        truth, last_c = truth - truth.mean(axis=0), test.last_c - truth.mean(axis=0)
+        forecasts = [last_c + each[:, -1] for each in changes_c]
+        scores = [score(truth, each) for each in forecasts]
+        overall = (Spread.of([getattr(each, name) for each in scores]) for name in ("mse", "rmse", "mae", "r2"))
+        rare_mse = Spread.of([score(truth[test.rare], each[test.rare]).mse for each in forecasts])
+        return cls(*overall, rare_mse=rare_mse)  # type: ignore[misc]
+
+
+def dataset(logs: Log | Sequence[Log], recipe: Sttr, *, horizon: float | None = None, **given: Any) -> Dataset:
+    """`given` are the roles that `fit` takes. Unless some are named, every other numeric channel is an input.
+
+    The horizon is in seconds, and by default one thermal time constant.
+    """
+    logs = [logs] if isinstance(logs, Log) else list(logs)
+    roles = suggest_roles(logs, **given)
+    if not (given.get("inputs") or given.get("watched")):
+        taken = {*roles.temperatures, *roles.heaters, roles.current, *(name for log in logs for name in log.states)}
+        others = [name for name in roles.reasons if name not in taken]
+        roles = suggest_roles(
+            logs, temperatures=roles.temperatures, inputs=others, heaters=roles.heaters, current=roles.current
+        )
+    rows = [rows_of(log, roles) for log in logs]
+    if horizon is None:
+        horizon = measure(rows, len(roles.temperatures)).time_constant_s
+    return prepare(rows, roles, horizon, recipe)
+
+
+def seeds_from(first: int, count: int) -> range:
+    if not 1 <= count <= MOST_SEEDS:
+        raise InputError(f"{count} seeds were asked for. Give 1 to {MOST_SEEDS}.")
+    return range(first, first + count)
+
+
+def stage(progress: Progress, name: str, done: float) -> Progress:
+    """For one training among many: show how far the whole has come."""
+    return lambda task, _: progress(f"{name}: {task[0].lower()}{task[1:]}", done)
