@@ -10,6 +10,7 @@ A verb under `@grouped` names a group of options with one parameter:
 import functools
 import inspect
 import math
+import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, is_dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ import typer
 
 from thermotwin.cli.console import progress, remark
 from thermotwin.core.errors import InputError
+from thermotwin.core.progress import Progress, silent
 
 if TYPE_CHECKING:
     from thermotwin.core.log import Log
@@ -123,10 +125,9 @@ class Reading:
     def read_all(self, paths: Sequence[Path]) -> list["Log"]:
         """One log for each file, oldest first. A folder that `run` recorded is one log."""
         from thermotwin.formats.reader import read_all
-        from thermotwin.historian.logs import is_data_folder, read_history
+        from thermotwin.historian.logs import read_history
 
-        recorded = [path for path in paths if is_data_folder(path)]
-        files = [path for path in paths if path not in recorded]
+        recorded, files = _sorted_out(paths)
         with progress() as show:
             return [*map(read_history, recorded), *(read_all(files, progress=show, **self.keywords()) if files else ())]
 
@@ -136,10 +137,26 @@ class Reading:
 
         return joined(self.read_all([paths] if isinstance(paths, Path) else paths))
 
-    def read_chunks(self, path: Path) -> Iterator["Log"]:
+    def read_chunks(self, paths: Path | Sequence[Path], show: Progress = silent) -> Iterator["Log"]:
+        """The rows of `read_all` in bounded memory. Each chunk's `source` is its file."""
         from thermotwin.formats.reader import read_chunks
+        from thermotwin.historian import logs
+        from thermotwin.historian.history import History
 
-        return read_chunks(path, **self.keywords())
+        recorded, files = _sorted_out([paths] if isinstance(paths, Path) else paths)
+        for folder in recorded:
+            with History(folder) as history:
+                yield from logs.read_chunks(history, progress=show)
+        if files:
+            yield from read_chunks(files, progress=show, **self.keywords())
+
+
+def _sorted_out(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
+    """The folders that `run` recorded in, and the rest."""
+    from thermotwin.historian.logs import is_data_folder
+
+    recorded = [path for path in paths if os.path.isdir(path) and is_data_folder(path)]  # noqa: PTH112 (never raises)
+    return recorded, [path for path in paths if path not in recorded]
 
 
 @dataclass(frozen=True)

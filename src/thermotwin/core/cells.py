@@ -24,8 +24,8 @@ _NO_READING = re.compile(
     r"|unavailable|invalid|bad(?: input)?|err(?:or)?|burn ?out|open ?tc|otc|no ?(?:data|value|reading|sensor|probe)",
     re.I,
 )
-_SWITCH = dict.fromkeys(("on", "true", "yes", "ein", "wahr", "vrai", "running", "run"), 1.0) | dict.fromkeys(
-    ("off", "false", "no", "aus", "falsch", "faux", "stopped", "stop"), 0.0
+_SWITCH = dict.fromkeys(("on", "true", "yes", "ein", "wahr", "vrai", "running", "run"), "1") | dict.fromkeys(
+    ("off", "false", "no", "aus", "falsch", "faux", "stopped", "stop"), "0"
 )
 _PREFIXES = {"m": 1e-3, "": 1.0, "k": 1e3, "M": 1e6}
 
@@ -59,6 +59,7 @@ class Cells:
     kind: Literal["number", "switch", "status", "text"] = "number"
     unit: str = ""
     decimal: str | None = None  # None: either mark is a decimal mark
+    most_states: int = MOST_STATES
     states: dict[str, int] = field(default_factory=dict)
     unread: Counter[str] = field(default_factory=Counter)  # words met among numbers
 
@@ -82,13 +83,13 @@ class Cells:
 
     def numbers(self, cells: pl.Series) -> Floats:
         """NaN where there is no reading."""
+        if self.kind == "status":
+            return self._codes(cells.cast(pl.String).str.strip_chars())
         if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
             return cells.cast(pl.Float64).to_numpy()
         text = cells.cast(pl.String).str.strip_chars()
-        if self.kind == "status":
-            return self._codes(text)
         if self.kind == "switch":
-            return text.str.to_lowercase().replace_strict(_SWITCH | {"0": 0.0, "1": 1.0}, default=None).to_numpy()
+            text = text.str.to_lowercase().replace_strict(_SWITCH, default=text)
         plain = self._plain(text)
         odd = (plain.is_null() & (text != "")).fill_null(False).arg_true()
         if len(odd):
@@ -134,8 +135,8 @@ class Cells:
         return None
 
     def _codes(self, text: pl.Series) -> Floats:
-        for word in text.drop_nulls().unique(maintain_order=True).head(MOST_STATES + 1):
-            if word and len(self.states) < MOST_STATES:
+        for word in text.drop_nulls().unique(maintain_order=True).head(self.most_states + 1):
+            if word and len(self.states) < self.most_states:
                 self.states.setdefault(word, len(self.states))
         if not self.states:
             return np.full(len(text), np.nan)

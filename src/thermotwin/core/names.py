@@ -16,7 +16,8 @@ _SCALES = {
 }
 _OTHER_UNITS = re.compile(
     r"[mkMµμu]?(?:V|A|W|VA|VAr|Wh|Ah|Hz|Pa|bar|Ω|ohms?|Nm|N|J|g|m|s|l)|V[ad]c|A[ad]c|volts?|amps?|watts?|hPa|psi[ag]?"
-    r"|% ?(?:r\.?[hf]\.?)?|pct|percent|rpm|1/min|ppm|lu?x|[gl]pm|[km]ph|sec(?:ond)?s?|msec|min(?:ute)?s?|h|hrs?|hours?|days?"
+    r"|% ?(?:r\.?[hf]\.?)?|pct|percent|rpm|1/min|ppm|lu?x|[gl]pm|[km]ph"
+    r"|sec(?:ond)?s?|msec|min(?:ute)?s?|h|hrs?|hours?|days?"
     r"|(?:k?m|mm|l|ml|kg|m3|W)/(?:s|s2|s\^2|min|h|m2|m\^2)",
     re.I,
 )
@@ -25,11 +26,11 @@ _SUFFIX = re.compile(rf"(?:\s*[,/]\s*|\s+in\s+|[\s_]+|(?=[°º]))({_DEGREE} ?[CF
 _SERIAL_NUMBER = re.compile(r"\(?\b(?:[A-Z]{2,4} )?S/N:.*")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\da-zA-Z_]+")
 _TEMPERATURE = re.compile(
-    r"\b(?:\w*te+mp(?:er\w*|s)?|temp(?!o\b|or|la)\w*|tmp|therm(?:o(?!stat)\w*|istor|al)|ntc|rtd|pt 1000?|lampotila|teplota"
-    r"|sicaklik|homerseklet|suhu|темп\w*)\b|温|溫|온도"
+    r"\b(?:\w*te+mp(?:er\w*)?|temp(?!o\b|or|la)\w*|tmp|therm(?:o(?!stat)\w*|istor|al)|ntc|rtd|pt 1000?"
+    r"|lampotila|teplota|sicaklik|homerseklet|suhu|темп\w*)\b|温|溫|온도"
 )
 _SHORT_TEMPERATURE = re.compile(r"^(?:t[cjs]? \d+|t [a-z]{2,}|tc\b|t(?:amb|in|out|oil|case|[cjs])\b|t$)|\btc \d")
-_NOT_A_TEMPERATURE = re.compile(r"\b(?:alarm|status|state|id|flag|fault|error|quality|attempts?|power|time|temps$)\b")
+_NOT_A_TEMPERATURE = re.compile(r"\b(?:alarm|status|state|id|flag|fault|error|quality|attempts?|power|time|temps)\b")
 
 
 def _plain(text: str) -> str:
@@ -57,24 +58,33 @@ def split_unit(name: str) -> tuple[str, str]:
     """The name without its unit, and the unit: from 'T1 (degC)', 'T1 [°C]', 'T1, °C', 'T1/°C' or 'temp_c'."""
     text = _SERIAL_NUMBER.sub("", _plain(name)).strip() or _plain(name)
     for found in reversed(list(_BRACKETS.finditer(text))):
-        if unit := known_unit(found[0]):
-            return (text[: found.start()] + text[found.end() :]).strip() or text, unit
+        stem = (text[: found.start()] + text[found.end() :]).strip()
+        if (unit := known_unit(found[0])) and _fits(stem, unit, set_off=True):
+            return stem or text, unit
     if (found := _SUFFIX.search(text)) and (unit := known_unit(found[1])):
-        stem, lone_letter = text[: found.start()], len(found[1]) == 1 and found[1].isalpha()
-        if not lone_letter or found[0].lstrip()[0] in ",/" or _letter_is_a_unit(stem, unit):
+        stem = text[: found.start()]
+        if _fits(stem, unit, set_off=found[0].lstrip().startswith((",", "/", "in ")), letter=len(found[1]) == 1):
             return stem or text, unit
     return text, known_unit(text) if len(text) > 1 and known_unit(text) in TEMPERATURE_SCALES else ""
 
 
-def _letter_is_a_unit(stem: str, unit: str) -> bool:
-    """'temp_f' and 'power_w' end in a unit; 'Phase C' and 'Probe F' end in a label."""
+def _fits(stem: str, unit: str, set_off: bool, letter: bool = False) -> bool:
+    """'temp_f' and 'Time (min)' end in a unit; 'Phase C', 'Temp (B)' and 'Temp Min' end in a label."""
     said = words(stem)
+    thermal = bool(_TEMPERATURE.search(said) or _SHORT_TEMPERATURE.search(said) or "ambient" in said)
+    if re.fullmatch("min|sec|s|h|hr|day", unit.lower()):
+        return bool(re.search("time|zeit|temps|tiempo|elapsed|duration|^t?$", said)) or (
+            set_off and unit.lower() != "min"
+        )
+    if unit not in TEMPERATURE_SCALES and thermal:
+        return set_off and (len(unit) > 1 or unit in "V%Ω")
+    if set_off or not (letter and unit != "%"):
+        return True
     if re.search(r"\b(?:phase|zone|channel|ch|probe|sensor|type|side|cell|winding)$", said):
         return False
-    if unit in TEMPERATURE_SCALES:
-        return bool(_TEMPERATURE.search(said) or _SHORT_TEMPERATURE.search(said) or "ambient" in said)
-    quantity = {"w": "power|loss|load", "v": "volt", "a": "current", "s": "time|elapsed|^t$", "h": "time|elapsed"}
-    return bool(re.search(quantity.get(unit.lower(), "$^"), said))
+    return thermal or bool(
+        re.search({"w": "power|loss|load", "v": "volt", "a": "current"}.get(unit.lower(), "$^"), said)
+    )
 
 
 def units_of(names: Iterable[str]) -> dict[str, str]:

@@ -17,6 +17,7 @@ from thermotwin.core.arrays import Floats
 
 DAY_S = 86400.0
 ORDERS = ("dmy", "mdy", "ymd")
+MOST_DATES = 5000  # that one block adds to the evidence
 MOST_SHAPES = 24  # of stamps in one block
 
 _MONTHS = (
@@ -36,7 +37,8 @@ _TIME = (
 _ZONE = r"(?P<zone> ?(?:UTC|GMT)? ?[-+]\d{1,2}(?::?\d\d)?(?: \(?[a-z ]+\)?)?| ?(?-i:[A-Z]{1,5}))?"
 _DATED = re.compile(
     r"(?P<lead>'|[a-z]{2,9}\.?,? )??"
-    rf"(?P<date>(?P<a>\d{{4}}|\d\d?|{_MONTH})(?P<ab>[-/.年 ] ?)(?P<b>\d\d?|{_MONTH})(?P<bc>[-/.月, ] ?)(?P<c>\d{{4}}|\d\d?))"
+    rf"(?P<date>(?P<a>\d{{4}}|\d\d?|{_MONTH})(?P<ab>[-/.年 ] ?)(?P<b>\d\d?|{_MONTH})(?P<bc>[-/.月, ] ?)"
+    r"(?P<c>\d{4}|\d\d?))"
     rf"(?P<gap>[.日]?(?:[T_:-]|,? +(?:[-@] |at )?|,)?)(?:(?<!\d){_TIME}{_ZONE})?",
     re.I | re.ASCII,
 )
@@ -45,7 +47,8 @@ _COMPACT = re.compile(
 )
 # Both Python and Polars read this one.
 _SPAN = (
-    r"(?i)^'?(?P<sign>-)?(?:(?P<days>\d+)(?: ?d(?:ays?)?,? ?|[ .:]))??(?P<first>\d+):(?P<second>\d\d?)(?::(?P<third>\d\d?))?"
+    r"(?i)^'?(?P<sign>-)?(?:(?P<days>\d+)(?: ?d(?:ays?)?,? ?|[ .:]))??"
+    r"(?P<first>\d+):(?P<second>\d\d?)(?::(?P<third>\d\d?))?"
     r"(?:[.,:](?P<fraction>\d+))? ?(?:(?P<half>[ap])\.? ?m\.?)?$"
 )
 _span = re.compile(_SPAN, re.ASCII).match
@@ -102,9 +105,8 @@ def dates_in(text: pl.Series) -> list[tuple[int, int, int]]:
     """The three numbers of each date that does not begin with its year, once for each run of rows."""
     heads = text.str.strip_chars_start().str.head(12).rle().struct.field("value").drop_nulls()
     parts = heads.str.extract_groups(r"^'?([0-9]{1,2})[-/.] ?([0-9]{1,2})[-/.] ?([0-9]{4}|[0-9]{1,2})")
-    return [
-        (int(a), int(b), int(c)) for a, b, c in parts.rle().struct.field("value").struct.unnest().drop_nulls().rows()
-    ]
+    runs = parts.rle().struct.field("value").struct.unnest().drop_nulls()
+    return [(int(a), int(b), int(c)) for a, b, c in runs.head(MOST_DATES).rows()]
 
 
 def _day(numbers: tuple[int, int, int], order: str) -> int | None:

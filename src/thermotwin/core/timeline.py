@@ -42,6 +42,7 @@ class Timeline:
     form: str = ""  # in words, for `inspect`
     order: stamps.Order | None = None  # None where the dates cannot be mistaken
     dates: list[tuple[int, int, int]] = field(default_factory=list)  # what the order was decided from
+    example: str = ""
     scale: tuple[float, float] = (1.0, 0.0)  # seconds = scale[0] × number + scale[1]
     cells: Cells = field(default_factory=Cells)
     shift_s: float = 0.0  # for an offset that the stamps themselves do not carry
@@ -72,17 +73,25 @@ class Timeline:
         return line
 
     def settle_order(
-        self, sample: pl.Series, blocks: Callable[[], Iterable[pl.Series]], given: str | None = None
+        self,
+        sample: pl.Series,
+        blocks: Callable[[], Iterable[pl.Series]],
+        given: str | None = None,
+        timed: bool = False,
     ) -> None:
-        """Decide which of a date's numbers is the day. `blocks` is read only as far as is needed to be sure."""
+        """Decide which of a date's numbers is the day. `blocks` is read only as far as is needed to be sure.
+
+        `timed` says that another column holds the time of day.
+        """
         cells = sample.drop_nulls().head(15) if sample.dtype == pl.String else []
         example = next((cell.strip() for cell in cells if stamps.order_matters(cell)), None)
         if example is None or given:
             self.order = stamps.Order(given, True) if given else None
             return
+        self.example = example + " 00:00" * (timed and self.kind == "date")
         for block in blocks():
             self.dates += stamps.dates_in(block)
-            self.order = stamps.date_order(self.dates, example)
+            self.order = stamps.date_order(self.dates, self.example)
             if self.order.sure and len(set(self.dates)) > 12:
                 break
 

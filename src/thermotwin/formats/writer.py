@@ -1,5 +1,6 @@
 """Writing tables as CSV or Parquet, whole or a chunk at a time."""
 
+import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
@@ -38,15 +39,16 @@ def write_table(path: str | os.PathLike[str], columns: Columns) -> None:
 
 def write_chunks(path: str | os.PathLike[str], chunks: Iterable[Columns]) -> None:
     """Write chunks with the same columns as one table, holding one at a time. NaN is written as no value."""
-    write = _csv if check_table_path(path) == ".csv" else _parquet
-    frames = (
-        pl.DataFrame(chunk if isinstance(chunk, pl.DataFrame) else dict(chunk)).fill_nan(None) for chunk in chunks
-    )
+    suffix = check_table_path(path)
+    frames = map(_frame, chunks)
     first = next(frames, None)
     if first is None:
         raise InputError(f"There are no rows to write to {path}.")
     with replacing(path) as file:
-        write(file, chain([first], frames), Path(path).resolve().parent)
+        if suffix == ".csv":
+            file.writelines(_csv(chain([first], frames)))
+        else:
+            _parquet(file, chain([first], frames), Path(path).resolve().parent)
 
 
 def write_log(path: str | os.PathLike[str], log: Log | Iterable[Log]) -> None:
@@ -82,14 +84,30 @@ def time_column(time: Floats, clock: Clock) -> pl.Series:
     return local.dt.to_string(f"%Y-%m-%d %H:%M:%S%.f{'-' if offset_s < 0 else '+'}{hours:02}:{minutes:02}")
 
 
-def _csv(file: BinaryIO, frames: Iterator[pl.DataFrame], folder: Path) -> None:
+def csv_bytes(logs: Iterable[Log]) -> Iterator[bytes]:
+    """What `write_log` puts in a CSV file, one piece for each chunk."""
+    return _csv(_frame(columns_of(log)) for log in logs)
+
+
+def _frame(columns: Columns) -> pl.DataFrame:
+    frame = columns if isinstance(columns, pl.DataFrame) else pl.DataFrame(dict(columns))
+    return pl.DataFrame([column.fill_nan(None) if column.dtype.is_float() else column for column in frame])
+
+
+def _csv(frames: Iterable[pl.DataFrame]) -> Iterator[bytes]:
     for index, frame in enumerate(frames):
-        text = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
-        safe = frame.with_columns(text.str.replace(FORMULA, "'${1}"))
-        safe.columns = distinct(pl.Series(frame.columns).str.replace(FORMULA, "'${1}"))
-        # Without the mark, Excel shows a degree sign as two other characters.
-        mark = index == 0 and not "".join(frame.columns).isascii()
-        safe.write_csv(file, include_header=index == 0, include_bom=mark, datetime_format="%Y-%m-%d %H:%M:%S%.f")
+        names = distinct(_inert(pl.Series(frame.columns)))
+        safe = pl.DataFrame(dict(zip(names, map(_inert, frame), strict=True)))
+        mark = index == 0 and not "".join(names).isascii()  # without it, Excel garbles a degree sign
+        piece = io.BytesIO()
+        safe.write_csv(piece, include_header=index == 0, include_bom=mark, datetime_format="%Y-%m-%d %H:%M:%S%.f")
+        yield piece.getvalue()
+
+
+def _inert(column: pl.Series) -> pl.Series:
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return column
+    return column.cast(pl.String).str.replace(FORMULA, "'${1}")
 
 
 def _parquet(file: BinaryIO, frames: Iterator[pl.DataFrame], folder: Path) -> None:

@@ -1,0 +1,67 @@
+"""How each of a table's columns is to be read."""
+
+from collections import Counter
+from itertools import pairwise
+
+import polars as pl
+
+from thermotwin.core.cells import Cells
+from thermotwin.core.log import Decision
+from thermotwin.core.names import known_unit, listed
+from thermotwin.core.timeline import time_kind
+from thermotwin.formats.options import Options
+from thermotwin.formats.table import Table
+
+JUDGED_ROWS = 200
+
+
+def plan_columns(table: Table, options: Options) -> dict[str, Cells]:
+    """Columns that are blank and have no name are left out."""
+    sample = table.sample.gather_every(1 + len(table.sample) // JUDGED_ROWS)
+    cells = {}
+    for column in table.sample:
+        sparse = column.null_count() > len(column) / 2
+        some = column.drop_nulls().head(JUDGED_ROWS) if sparse else sample[column.name]
+        if time_kind(column):
+            cells[column.name] = Cells("text")
+        elif column.name not in table.unnamed or column.count():
+            cells[column.name] = Cells.like(some, table.units.get(column.name, ""))
+    _settle_decimal(table, cells, options.decimal)
+    return cells
+
+
+def _settle_decimal(table: Table, cells: dict[str, Cells], given: str | None) -> None:
+    """A column's own numbers decide; where they fit either mark, the other columns do, and then the separator."""
+    proven = Counter(plan.decimal for plan in cells.values() if plan.decimal)
+    mark = given or next(iter(dict(proven.most_common(1))), None)
+    texts = [
+        table.sample[name]
+        for name, plan in cells.items()
+        if plan.kind == "number" and table.sample[name].dtype == pl.String
+    ]
+    if mark is None:
+        # No number proves it. A mark on nearly every row is a decimal mark: few quantities stay in the thousands.
+        commas = next((column.filter(has)[0] for column in texts if (has := column.str.contains(r"\d,\d")).any()), None)
+        points = any(column.str.contains(r"\d\.\d").any() for column in texts)
+        mark = (table.decimal or ".") if commas and points else "," if commas else "." if points else None
+        if commas and (points or table.decimal == "."):
+            text = f"{commas!r} could have a decimal comma or a thousands comma; took {mark!r} as the decimal mark"
+            table.decisions.append(Decision("numbers", text, "--decimal", doubtful=True))
+    for plan in cells.values():
+        plan.decimal = given or plan.decimal or mark
+    table.decimal = mark
+    if texts and not any(decision.topic == "numbers" for decision in table.decisions):
+        table.decisions.append(Decision("numbers", "decimal comma" if mark == "," else "decimal point", "--decimal"))
+
+
+def keep_channels(table: Table, cells: dict[str, Cells]) -> None:
+    """Leave out free text, and columns that only give the unit of the column before them."""
+    for before, name in pairwise(list(cells)):
+        said = table.sample[name].drop_nulls().unique() if table.sample[name].dtype == pl.String else ()
+        if len(said) == 1 and (unit := known_unit(said[0])) and before in cells and cells[before].kind == "number":
+            cells[before].unit = unit
+            del cells[name]
+    if texts := [name for name, plan in cells.items() if plan.kind == "text"]:
+        table.decisions.append(Decision("columns", f"left out as text: {listed(texts)}"))
+    for name in texts:
+        del cells[name]

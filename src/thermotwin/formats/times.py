@@ -1,0 +1,238 @@
+"""Which of a table's columns tell the time."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from thermotwin.core.arrays import Floats
+from thermotwin.core.cells import Cells
+from thermotwin.core.clock import TIME_UNITS, Clock, number_scale
+from thermotwin.core.errors import InputError
+from thermotwin.core.log import Decision
+from thermotwin.core.names import is_temperature, listed, match, split_unit, words
+from thermotwin.core.stamps import DAY_S
+from thermotwin.core.timeline import Timeline, span_seconds, time_kind
+from thermotwin.formats.header import TIME_NAME
+from thermotwin.formats.options import Options
+from thermotwin.formats.table import Table, filled
+
+_CALENDAR = (
+    "year|yyyy|yr|jahr",
+    "month|mo|monat",
+    "day|dd|tag",
+    "hour|hh|hr|stunde",
+    "minute|min",
+    "second|sec|ss|sekunde",
+)
+_MILLISECONDS = re.compile("ms|msec|milli ?(?:tm|sec(?:ond)?s?)")
+_INTERVAL = re.compile(
+    r"(?:interval\w*|period|sampling|sample time|delta.?[xt])\D{0,20}?(\d+(?:[.,]\d+)?) ?([a-z]*)", re.I
+)
+_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+
+
+@dataclass
+class Times:
+    """Reads the blocks of one table, in order."""
+
+    columns: list[str]
+    seconds: Callable[[pl.DataFrame], Floats]
+    clock: Clock = field(default_factory=Clock)
+    decisions: list[Decision] = field(default_factory=list)
+    timeline: Timeline | None = None
+
+
+def find_times(table: Table, cells: dict[str, Cells], options: Options) -> Times:
+    sample = table.sample
+    if options.interval:
+        return _counted(options.interval, Decision("time", f"rows are {options.interval:g} s apart", "--row-interval"))
+    names = list(match(options.time, sample.columns).values())
+    if len(names) < len(options.time) or len(names) > 2:
+        raise InputError(
+            f"--time takes one or two of its columns, not {listed(options.time)}. It has: {listed(sample.columns, 40)}."
+        )
+    if not names and (calendar := _calendar(sample, cells)):
+        return calendar
+    names = names or _stamp_columns(sample) or _number_columns(table, cells)
+    if not names:
+        return _untimed(table)
+    times = from_columns(table, names, options)
+    if not options.time and not times.clock.dated and not (time_kind(sample[names[0]]) or _named_time(table, names[0])):
+        if _stated_interval(table):
+            return _untimed(table)
+        times.decisions.append(
+            Decision(
+                "time",
+                f"no column is named as the time: took {names[0]!r} as seconds",
+                "--time, --time-unit or --row-interval",
+                True,
+            )
+        )
+    fine = [name for name in sample.columns if name not in names and _MILLISECONDS.fullmatch(words(name))]
+    if fine and time_kind(sample[names[0]]) and not (cells[fine[0]].numbers(sample[fine[0]]) >= 1000).any():
+        whole = times.seconds
+        times.seconds = lambda frame: whole(frame) + np.nan_to_num(cells[fine[0]].numbers(frame[fine[0]])) / 1000
+        times.columns += fine[:1]
+    return times
+
+
+def from_columns(table: Table, names: list[str], options: Options) -> Times:
+    """From one column, or from a date and a time of day."""
+    names = sorted(names, key=lambda name: time_kind(table.sample[name]) == "span")
+    first = table.sample[names[0]]
+    line = Timeline.like(first, options.time_unit or table.units.get(first.name, ""), options.offset_s)
+    line.cells.decimal = options.decimal or line.cells.decimal
+    line.settle_order(
+        first, lambda: (block[first.name] for block in table.blocks(())), options.date_order, len(names) > 1
+    )
+    times = Times(list(names), lambda frame: line.seconds(frame[first.name]), line.clock, timeline=line)
+    if len(names) > 1:
+        times.seconds = _DateAndTime(line, names[1], not time_kind(table.sample[names[1]]))
+    times.decisions.append(
+        Decision(
+            "time", f"{line.form} in {' and '.join(map(repr, names))}", "--time" if line.kind else "--time, --time-unit"
+        )
+    )
+    if line.order:
+        text = _ORDERS[line.order.order]
+        if not line.order.sure:
+            text = f"dates such as {first.drop_nulls()[0]} fit more than one order, and were read {text}"
+        times.decisions.append(Decision("dates", text, "--date-order", not line.order.sure))
+    if line.clock.dated:
+        offset = line.clock.offset_s
+        zone = "none stated, so times stay as written" if offset is None else f"UTC{offset / 3600:+g} h"
+        times.decisions.append(Decision("zone", zone, "--utc-offset"))
+    return times
+
+
+@dataclass
+class _DateAndTime:
+    dates: Timeline
+    column: str
+    in_days: bool  # a spreadsheet's time of day, shown as a number
+    latest: str | None = None
+
+    def __call__(self, frame: pl.DataFrame) -> Floats:
+        dates, times = frame[self.dates.column], frame[self.column]
+        if dates.dtype == pl.String and dates.null_count():  # people write the date only when it changes
+            dates = dates.fill_null(strategy="forward").fill_null(pl.lit(self.latest, pl.String))
+        self.latest = dates[-1] if dates.dtype == pl.String else None
+        return self.dates.seconds(dates) + (
+            (DAY_S * Cells().numbers(times)).round(3) if self.in_days else span_seconds(times)
+        )
+
+
+def _stamp_columns(sample: pl.DataFrame) -> list[str]:
+    """Of several, the one that tells most rows apart."""
+    kinds = {column.name: time_kind(column) for column in sample}
+    ranked = sorted(filter(kinds.get, kinds), key=lambda name: -round(4 * sample[name].n_unique() / len(sample)))
+    spans = [name for name in ranked if kinds[name] == "span"]
+    dated = [name for name in ranked if kinds[name] != "span"]
+    if not dated:
+        return spans[:1]
+    head = sample[dated[0]].drop_nulls().head(50).cast(pl.String)
+    if spans and (kinds[dated[0]] == "date" or head.str.contains(r" 00:00:00(?:\.0*)?$").all()):
+        return [dated[0], min(spans, key=lambda name: abs(list(kinds).index(name) - list(kinds).index(dated[0]) - 0.6))]
+    return dated[:1]
+
+
+def _named_time(table: Table, name: str) -> bool:
+    unit = table.units.get(name, "")
+    in_time_units = unit.lower() in (*TIME_UNITS, "sec") and name == table.sample.columns[0]
+    return in_time_units or name in TIME_UNITS or bool(TIME_NAME.search(words(split_unit(name)[0])) and name != "T")
+
+
+def _number_columns(table: Table, cells: dict[str, Cells]) -> list[str]:
+    """The first that is named like a time and runs one way; failing that, a first column that rises steadily."""
+    named = [name for name in table.sample.columns if _named_time(table, name)]
+    values = {
+        name: cells[name].numbers(table.sample[name])
+        for name in {*named, table.sample.columns[0]}
+        if cells[name].kind == "number"
+    }
+    values = {name: numbers[np.isfinite(numbers)] for name, numbers in values.items() if np.isfinite(numbers).any()}
+    named = [name for name in named if name in values]
+    if (
+        len(named) > 1
+        and not (values[named[0]] % 1).any()
+        and number_scale(values[named[0]], named[0])[3]
+        and values[named[1]].max() <= 1
+    ):
+        return named[:2]  # a spreadsheet's date and time, both shown as numbers
+    for name in named:
+        steps = np.diff(values[name])
+        if not len(steps) or steps.any():
+            return [name]
+    first = table.sample.columns[0]
+    steps = np.diff(values.get(first, np.zeros(1)))
+    steady = len(steps) > 1 and np.median(steps) > 0 and np.mean(np.abs(steps / np.median(steps) - 1) < 0.3) > 0.9
+    return (
+        [first]
+        if steady and table.sample.width > 1 and not is_temperature(first, table.units.get(first, ""))
+        else named[:1]
+    )
+
+
+def _calendar(sample: pl.DataFrame, cells: dict[str, Cells]) -> Times | None:
+    """Year, month, day and so on, each in a column of its own."""
+    found = [next((name for name in sample.columns if re.fullmatch(part, name.lower())), "") for part in _CALENDAR]
+    if not all(found[:4]) or any(map(time_kind, sample)):
+        return None
+
+    def seconds(frame: pl.DataFrame) -> Floats:
+        year, month, day, *clock = (
+            cells[name].numbers(frame[name]) if name else np.zeros(len(frame)) for name in found
+        )
+        digits = pl.Series((year + 2000 * (year < 100)) * 10_000 + month * 100 + day).cast(pl.Int64, strict=False)
+        dates = digits.cast(pl.String).str.to_datetime("%Y%m%d", strict=False).dt.epoch("s").to_numpy()
+        return Clock().possible(dates + 3600 * clock[0] + 60 * clock[1] + clock[2])
+
+    used = list(filter(None, found))
+    return Times(used, seconds, Clock(dated=True), [Decision("time", f"from {listed(used)}", "--time")])
+
+
+def _stated_interval(table: Table) -> float | None:
+    for row in table.above:
+        if row != table.heading and (found := _INTERVAL.search(" ".join(row)[:200])) and found[2].lower() != "hz":
+            span = span_seconds(pl.Series(row)) if ":" in "".join(row[1:]) else [np.nan]
+            stated = np.fmax.reduce(span)
+            return (
+                float(found[1].replace(",", ".")) * number_scale(np.zeros(1), found[2] or found[0])[2]
+                if np.isnan(stated)
+                else stated
+            )
+    return None
+
+
+def _untimed(table: Table) -> Times:
+    for column in table.sample:
+        cells = column.drop_nulls()
+        if (
+            len(cells)
+            and column.dtype == pl.String
+            and (_named_time(table, column.name) or re.search(r"\d:\d\d", cells[0]))
+        ):
+            raise InputError(
+                f"the times in {column.name!r}, such as {cells[0][:60]!r}, are in no form that is known. Write them like "
+                "2024-05-31 14:02:11, or give --time, --separator or --row-interval."
+            )
+    interval = _stated_interval(table)
+    basis = "as its preamble says" if interval else "which is a guess"
+    text = f"no column holds the time: took the rows as {interval or 1:g} s apart, {basis}"
+    return _counted(interval or 1.0, Decision("time", text, "--row-interval or --time", not interval))
+
+
+def _counted(interval_s: float, decision: Decision) -> Times:
+    count = 0
+
+    def seconds(frame: pl.DataFrame) -> Floats:
+        nonlocal count
+        rows = filled(frame)
+        numbers = count + np.cumsum(rows) - 1
+        count += int(rows.sum())
+        return Clock().possible(np.where(rows, numbers * interval_s, np.nan))
+
+    return Times([], seconds, decisions=[decision])
