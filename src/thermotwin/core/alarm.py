@@ -6,7 +6,7 @@ from typing import Literal, get_args
 from thermotwin.core.event import Verdict
 
 Priority = Literal["low", "medium", "high"]
-Source = Literal["limit", "diagnosis", "communication", "trip", "system"]
+Source = Literal["limit", "diagnosis", "communication", "trip", "interlock", "system"]
 State = Literal["unacknowledged", "acknowledged", "returned", "shelved", "suppressed", "normal"]
 
 

@@ -9,7 +9,7 @@ from pydantic import Field, Strict, ValidationError, model_validator
 
 from thermotwin.core.alarm import Priority
 from thermotwin.core.errors import InputError
-from thermotwin.core.heating import ControlSettings, InterlockSettings, ProcessSettings
+from thermotwin.core.heating import ControlSettings, InterlockSettings, LoopSettings, ProcessSettings
 from thermotwin.core.roles import Roles
 from thermotwin.core.settings import Flag, Name, Number, Positive, Range, Seconds, Table, Whole, problems_in, toml_text
 from thermotwin.core.wiring import Device, FilePath, Variable, Wiring
@@ -18,7 +18,7 @@ FORMAT_VERSION = 1
 MOST_BYTES = 1 << 20
 
 Role = Literal["temperature", "input", "watched", "heater", "current"]
-_HEATER_KEYS = {"heats", "off", "setpoint", "setpoint_range", "process", "interlock", "cycle_s"}
+_HEATER_KEYS = {"heats", "off", "setpoint", "setpoint_range", "process", "interlock", "loop", "cycle_s"}
 
 
 class AlarmSettings(Table):
@@ -43,6 +43,7 @@ class Channel(Wiring):
     setpoint_range: Range | None = None
     process: ProcessSettings | None = None
     interlock: InterlockSettings = InterlockSettings()
+    loop: LoopSettings = LoopSettings()
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -162,6 +163,9 @@ class Asset(Table):
     def _check_links(self, channel: Channel) -> None:
         if channel.heats and getattr(self.channels.get(channel.heats), "role", None) != "temperature":
             raise ValueError(f"it heats {channel.heats!r}, which is not a channel whose role is temperature")
+        named = (*channel.loop.feedforward, *filter(None, [channel.loop.voltage]))
+        if unknown := [name for name in named if name not in self.channels]:
+            raise ValueError(f"its loop names {unknown[0]!r}, which is not a channel")
         if channel.device is None:
             return
         if channel.device not in self.devices:
