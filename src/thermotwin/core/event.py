@@ -32,6 +32,7 @@ class Event:
     end: float | None = None
     size: float | None = None  # the fault's size, in its first channel's unit
     clock: Clock = field(default=Clock(), repr=False, compare=False)
+    number: int = field(default=0, repr=False, compare=False)  # the same in every report of one event in one pass
 
     def __str__(self) -> str:
         until = "" if self.end is None else f" Ended {self.clock.text(self.end)}."
@@ -49,11 +50,18 @@ class Ledger:
         self.clock = clock
         self.standing: dict[Hashable, Event] = {}
         self._news: list[Event] = []
+        self._raised = 0
 
     def raise_(self, key: Hashable, event: Event) -> None:
         """Raise an event. One that stood under the same key ends at that moment."""
         self.end(key, event.raised)
-        self.standing[key] = replace(event, clock=self.clock)
+        self._raised += 1
+        self.standing[key] = replace(event, clock=self.clock, number=self._raised)
+        self._news.append(self.standing[key])
+
+    def amend(self, key: Hashable, **changes: Any) -> None:
+        """Say more of a standing event, such as that an open circuit has turned out to be intermittent."""
+        self.standing[key] = replace(self.standing[key], **changes)
         self._news.append(self.standing[key])
 
     def end(self, key: Hashable, time: float) -> None:
@@ -61,6 +69,6 @@ class Ledger:
             self._news.append(replace(self.standing.pop(key), end=float(time)))
 
     def news(self) -> list[Event]:
-        """What was raised or ended since the last call. An event appears once without an end, and later with it."""
+        """What was raised, amended or ended since the last call. `number` tells which reports are of one event."""
         news, self._news = self._news, []
         return news

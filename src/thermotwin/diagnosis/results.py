@@ -48,3 +48,12 @@ class SensorSummary:
     error: float  # cross-validated RMS error of its virtual sensor
     smallest_fault: float  # the least lasting offset that raises an event
     vouched_by: tuple[str, ...]  # the channels that its estimate rests on; empty when nothing explains it
+
+
+class Checked(NamedTuple):
+    """What the first level makes of a block of rows: rows × temperatures, in °C."""
+
+    estimates: Floats
+    bands: Floats
+    quality: NDArray[np.int8]
+    unfamiliar: Bools  # for each row

@@ -103,10 +103,14 @@ class Folds:
             gains[alike] = (shared * np.linalg.solve(among + penalty * np.eye(size), shared[..., None])[..., 0]).sum(1)
         return gains
 
+    def reliance(self, channels: Sequence[Ints], fit: Fit) -> Floats:
+        """The RMS that each channel contributes to a fit."""
+        whole, slopes = self.covariances[-1], fit.weights[-1]
+        return np.array([np.sqrt(abs(slopes[c] @ whole[c[:, None], c] @ slopes[c])) for c in channels])
+
     def reweighted(self, target: int, channels: Sequence[Ints], fit: Fit, most: int = 10) -> Fit:
         """Fit again on the channels that `fit` leaned on most, with a lighter penalty the more it did."""
-        whole, slopes = self.covariances[-1], fit.weights[-1]
-        shares = np.array([np.sqrt(abs(slopes[c] @ whole[c[:, None], c] @ slopes[c])) for c in channels]) + 1e-12
+        shares = self.reliance(channels, fit) + 1e-12
         kept = np.argsort(-shares, kind="stable")[:most]
         stiffness = np.repeat(np.minimum(shares.max() / shares[kept], 1e3), [len(channels[k]) for k in kept])
         return self.fit(target, np.concatenate([channels[k] for k in kept]), stiffness=stiffness)

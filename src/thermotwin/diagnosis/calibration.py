@@ -1,0 +1,168 @@
+"""What is normal: the limits of every sign and score, measured by running their kernels over the healthy logs."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from thermotwin.core.arrays import Floats, expect
+from thermotwin.core.roles import Roles
+from thermotwin.diagnosis import scores, signs
+from thermotwin.diagnosis.healthy import Healthy
+from thermotwin.diagnosis.records import Records, table
+from thermotwin.diagnosis.wiring import causes_of, sign_weights
+from thermotwin.models.familiarity import whitening
+from thermotwin.models.signals import DEPTH, LAG_TICKS
+from thermotwin.models.virtual_sensors import VirtualSensors, linear
+
+import os, json
+
+K = dict(
+    prms=6.0,
+    grms=3.5,
+    ppeak=1.4,
+    gpeak=1.0,
+    pfloor=3.0,
+    gfloor=4.0,
+    sd=0.35,
+    pg=0.1,
+    gg=0.05,
+    pcap=0.8,
+    gcap=0.6,
+    fam=1.2,
+    wat=8.5,
+    hp=1.0,
+    wraise=1.0,
+    base=1.0,
+) | json.loads(os.environ.get("TUNE", "{}"))
+LEAST_SAMPLES = 200  # at a spacing of rows, for its peaks to be believed as they are
+LEAST_FAR_C = 30.0
+
+
+@dataclass(frozen=True)
+class Normal:
+    channels: Records  # signs.CHANNEL
+    peaks: Records  # signs.PEAKS: spacings × channels
+    views: Records  # scores.VIEW, with no channel lost
+    familiar: float  # the squared distance that the loads mostly stayed within
+
+    def __post_init__(self) -> None:
+        if (self.channels.dtype, self.peaks.dtype, self.views.dtype) != (signs.CHANNEL, signs.PEAKS, scores.VIEW):
+            raise ValueError("the limits have other fields than expected")
+        expect(self.channels, None)
+        expect(self.peaks, signs.SPACINGS, len(self.channels))
+        if not (self.views["limit"] > 0).all() or not (self.views["fast_ticks"] >= 1).all():
+            raise ValueError("a limit is not positive")
+
+    def joined(self, earlier: "Normal") -> "Normal":
+        """Normal on these logs or on earlier ones of the same machine."""
+        channels, peaks = self.channels.copy(), self.peaks.copy()
+        for name, widest in (("low", np.minimum), ("high", np.maximum), ("far", np.maximum), ("silent_s", np.maximum)):
+            channels[name] = widest(channels[name], earlier.channels[name])
+        table(peaks)[:] = np.maximum(table(peaks), table(earlier.peaks))
+        views = self.views.copy()
+        for name, widest in (("limit", np.maximum), ("baseline", np.maximum), ("low", np.minimum)):
+            views[name] = widest(views[name], earlier.views[name])
+        return replace(self, channels=channels, peaks=peaks, views=views, familiar=max(self.familiar, earlier.familiar))
+
+
+def calibrate(healthy: Healthy, sensors: VirtualSensors, held_out: Floats) -> tuple[Normal, Floats]:
+    """The limits, and each temperature's cross-validated residuals. `held_out` has each view's weights by fold."""
+    roles, (_, step_s, values), scale = healthy.roles, healthy.rows, healthy.timescale
+    count, temperatures = len(roles.channels), len(roles.temperatures)
+    channels, views = _channels(healthy, sensors), _views(roles, sensors)
+    witnesses, whiten = sign_weights(sensors, np.zeros(count, bool)), linear(whitening(sensors, causes_of(roles)))
+    values = np.where(healthy.usable[:, None], values, np.nan)
+    elapsed_s = np.cumsum(np.minimum(step_s, scale.period_s * 2**signs.SPACINGS))
+
+    peaks, sign_states = np.zeros((signs.SPACINGS, count), signs.PEAKS), np.zeros((signs.SPACINGS, count), signs.STATE)
+    states, groups, machine = scores.start(views)
+    scales = np.array([scale.period_s, scale.tick_s, 0.0, 1.0])
+    residuals, distances = np.empty((len(values), temperatures)), np.empty(len(values))
+    for fold, block, features in healthy.features(sensors.signals):
+        # Errors on new logs lie between those of training and those of a model that lacks a tenth of it.
+        weights = sensors.weights.copy()
+        weights[:, 0] = (sensors.weights[:, 0] + held_out[:, fold]) / 2
+        witnesses[:, 0] = weights[:count, 0]
+        residuals[block] = values[block, :temperatures] - linear(held_out[:temperatures, fold])(features)
+        distances[block] = (whiten(features) ** 2).sum(axis=1)
+        results = np.empty((len(features), 2 * count + 1))
+        lags_s = LAG_TICKS * scale.tick_s
+        outputs = linear(weights)(features)
+        scores.advance_scores(
+            values[block], step_s[block], outputs, views, states, groups, machine, scales, lags_s, results
+        )
+        estimates = linear(witnesses)(features).reshape(len(features), count, -1)
+        for spacing, state in enumerate(sign_states):
+            rows = np.arange(block.start + -block.start % 2**spacing, block.stop, 2**spacing)
+            apart_s = np.where(rows, elapsed_s[rows] - elapsed_s[np.maximum(rows - 2**spacing, 0)], np.inf)
+            seen = values[rows], apart_s, estimates[rows - block.start]
+            signs.advance_signs(*seen, channels, peaks, state, peaks, scale.period_s, scale.tick_s)
+
+    _set_limits(views, states, healthy, sensors)
+    views["low"][:temperatures] = channels["low"][:temperatures]
+    familiar = K["fam"] * float(np.quantile(distances[healthy.usable], 0.9))
+    return Normal(channels, _completed(peaks, healthy.usable.sum()), views, familiar), residuals
+
+
+def _channels(healthy: Healthy, sensors: VirtualSensors) -> Records:
+    roles, values = healthy.roles, healthy.rows.values
+    count = len(roles.channels)
+    channels, thermal = np.zeros(count, signs.CHANNEL), sensors.signals.thermal[:count]
+    kinds = [np.isin(roles.channels, roles.temperatures), thermal, np.isin(roles.channels, roles.inputs)]
+    channels["role"] = np.select(kinds, [signs.SENSOR, signs.AMBIENT, signs.LOAD], signs.OTHER)
+    channels["low"], channels["high"] = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
+    span = channels["high"] - channels["low"]
+    channels["far"] = np.where(thermal, np.maximum(span / 2, LEAST_FAR_C), 5 * np.maximum(span, abs(channels["high"])))
+    channels["error"], channels["silent_s"] = sensors.errors[:count], healthy.usual_silence_s
+    channels["rest"] = np.where(thermal, np.nan, 0.0)
+    return channels
+
+
+def _views(roles: Roles, sensors: VirtualSensors) -> Records:
+    views = np.zeros(len(sensors.target), scores.VIEW)
+    names = np.array(roles.channels)[sensors.target]
+    is_sensor, is_watched = np.isin(names, roles.temperatures), np.isin(names, roles.watched)
+    views["channel"], views["group"], views["active"] = sensors.target, sensors.group, is_sensor | is_watched
+    views["fast_ticks"], views["raise_ticks"] = scores.FAST_TICKS, np.where(is_watched, K["wraise"], scores.RAISE_TICKS)
+    views["limit"], views["baseline"], views["low"] = np.inf, np.inf, np.nan
+    in_group = sensors.group >= 0
+    views["novelty_gain"] = np.where(in_group, K["gg"], K["pg"])
+    views["novelty_cap"] = np.where(in_group, K["gcap"], K["pcap"])
+
+    # What an unfamiliar load can get wrong is how far a sensor stands from the closest temperature that it may use.
+    signals, count = sensors.signals, len(roles.channels)
+    level = slice(0, count * DEPTH, DEPTH)
+    means = sensors.mean[level] * signals.scale[:count] + signals.centre[:count]
+    shared = sensors.covariance[level, level] * np.outer(signals.scale[:count], signals.scale[:count])
+    apart = np.sqrt(np.abs(np.diag(shared)[:, None] + np.diag(shared) - 2 * shared) + (means[:, None] - means) ** 2)
+    closest = np.where(sensors.sees & signals.thermal[:count], apart[sensors.target], np.inf).min(axis=1)
+    views["mean"] = means[sensors.target]
+    alone = np.where(is_sensor, np.abs(views["mean"] - 20), np.abs(views["mean"]))
+    views["stake"] = np.where(np.isfinite(closest) & is_sensor, closest, alone)
+    return views
+
+
+def _set_limits(views: Records, states: Records, healthy: Healthy, sensors: VirtualSensors) -> None:
+    roles = healthy.roles
+    rms, peaks = np.sqrt(states["squares"] / len(healthy.usable)), states["peaks"]
+    in_group = (views["group"] >= 0)[:, None]
+    spread = np.nanstd(healthy.rows.values, axis=0)[views["channel"], None]
+    measured = np.maximum(
+        np.where(in_group, K["grms"], K["prms"]) * rms, np.where(in_group, K["gpeak"], K["ppeak"]) * peaks
+    )
+    floor = np.maximum(np.where(in_group, K["gfloor"], K["pfloor"]), K["sd"] * spread) * (1 if roles.causes else 2)
+    views["limit"] = np.maximum(measured * (len(roles.temperatures) / 5) ** 0.15, floor * [1, 1, K["hp"], 1])[:, :-1]
+    views["baseline"] = K["base"] * np.maximum(peaks[:, -1], floor[:, 0] / 2)
+    watched = views["channel"] >= len(roles.temperatures)
+    views["limit"][watched] = np.inf
+    views["limit"][watched, 0] = np.maximum(K["wat"] * rms[watched, 0], 1e-3 * np.abs(views["mean"][watched]) + 1e-9)
+
+
+def _completed(peaks: Records, rows: int) -> Records:
+    """Peaks that grow with the spacing of rows, also where the logs were too short to show it."""
+    values = table(peaks)
+    for spacing in range(1, signs.SPACINGS):
+        growth = 1.0 if rows >> spacing >= LEAST_SAMPLES else np.sqrt(2)
+        values[spacing] = np.maximum(values[spacing], values[spacing - 1] * growth)
+    values[-1] = np.inf  # anything can happen in a longer gap
+    return peaks

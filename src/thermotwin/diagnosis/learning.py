@@ -1,0 +1,182 @@
+"""`fit`: from healthy logs to a `Monitor`."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from thermotwin.core.arrays import Floats
+from thermotwin.core.clock import duration_text
+from thermotwin.core.errors import InputError
+from thermotwin.core.log import Log
+from thermotwin.core.names import listed
+from thermotwin.core.progress import Progress, silent
+from thermotwin.core.roles import Roles
+from thermotwin.core.rows import Rows
+from thermotwin.diagnosis.healthy import LEAST_ROWS
+from thermotwin.diagnosis.intake import as_logs, rows_of
+from thermotwin.diagnosis.monitor import Monitor
+from thermotwin.diagnosis.sampling import continued, sample
+from thermotwin.diagnosis.three_sigma import ThreeSigma
+from thermotwin.diagnosis.twin import Twin
+from thermotwin.diagnosis.validator_fit import fit_validators, refit
+from thermotwin.learners.ensemble import Narx
+from thermotwin.models.glitches import glitches
+from thermotwin.models.narx import fit_narx, reweight
+from thermotwin.models.signals import is_thermal
+from thermotwin.models.suggest import Names, suggest_roles
+
+Rule = Literal["default", "three-sigma"]
+
+MOST_TEMPERATURES, MOST_OTHERS = 2000, 100
+LEAST_TIME_CONSTANTS = 10  # a shorter history has seen each way of running once at most
+STEADY_SHARE = 0.1  # of its magnitude: a load that varied by less cannot show what it does
+
+
+def fit(
+    logs: Log | Iterable[Log],
+    *,
+    temperatures: Names = None,
+    inputs: Names = None,
+    watched: Names = None,
+    heaters: Mapping[str, str] | None = None,
+    current: str | None = None,
+    limits: Mapping[str, float] | None = None,
+    horizon: float | None = None,
+    base: Monitor | None = None,
+    changed: bool = False,
+    learner: str | Narx = "default",
+    rule: Rule = "default",
+    forecaster: str = "default",
+    seed: int = 0,
+    progress: Progress = silent,
+) -> Monitor:
+    """Learn a machine from its healthy logs.
+
+    With no roles given, they are taken from the channels' names and units; `monitor.roles` shows them.
+
+    Args:
+        logs: One log, several, or the chunks of a history larger than memory.
+        temperatures: Sensors that have thermal mass. Once these are given, no other role is guessed.
+        inputs: Causes, such as load and ambient temperature.
+        watched: Other measurements, whose anomalies count.
+        heaters: Each heater's command, and the sensor of its zone.
+        current: The heaters' bus current.
+        limits: High limits, in the logs' units.
+        horizon: Seconds to forecast. With limits and no horizon, about one thermal time constant.
+        base: A monitor to build on. Its roles, limits and methods are kept, and so is what it learnt.
+        changed: With `base`: the machine was repaired, or these logs are of another unit of the same type.
+        learner: One of the converter paper's learners, by name or with its settings, for the estimates.
+        rule: "three-sigma" for the converter paper's rule in place of the default verdicts.
+        forecaster: A paper's forecaster, by name or with its settings.
+        seed: Of every random choice.
+        progress: Called with what is being done, and the share of it that is finished.
+    """
+    if rule not in ("default", "three-sigma"):
+        raise InputError(f"There is no rule {rule!r}. Choose default or three-sigma.")
+    narx = None if learner == "default" else Narx(learner) if isinstance(learner, str) else learner
+    kept, total = sample(as_logs(logs))
+    if total < LEAST_ROWS:
+        raise InputError(f"The healthy logs have {total} rows, and learning needs {LEAST_ROWS}. Give a longer log.")
+    given = {"temperatures": temperatures, "inputs": inputs, "watched": watched, "heaters": heaters, "current": current}
+    roles = _roles(kept, given, base, changed)
+    healthy = continued([rows_of(log, roles) for log in kept])
+    remarks = _clean(healthy, roles)
+
+    if base:
+        learnt = [refit(validator, healthy, changed, progress) for validator in base.twin.validators]
+    else:
+        learnt = fit_validators(healthy, roles, progress)
+    rows, sources = sum(len(log.time) for log in healthy), [log.source for log in kept]
+    if rows < total:
+        remarks.append(f"It learnt from {rows:,} of the {total:,} rows, in stretches spread evenly over them.")
+    twin = Twin(roles, tuple(validator for validator, _ in learnt))
+    if base:
+        twin = replace(twin, limits=base.limits)
+        rows, sources = rows + base.twin.rows, [*base.sources, *sources]
+    else:
+        remarks += _shortcomings(healthy, twin)
+    twin = replace(twin, sources=tuple(dict.fromkeys(sources)), rows=rows, remarks=tuple(remarks))
+    twin = Monitor(twin).with_limits(limits or {}).twin
+
+    by_name = {
+        name: column for part, misses in learnt for name, column in zip(part.roles.temperatures, misses.T, strict=True)
+    }
+    residuals = [by_name[name] for name in roles.temperatures]
+    if narx or (base and base.twin.narx):
+        twin, residuals = _with_narx(twin, healthy, narx, base, seed, progress)
+    if rule == "three-sigma" or (base and base.twin.three_sigma):
+        period_s = twin.validators[0].timescale.period_s
+        twin = replace(twin, three_sigma=ThreeSigma.fit(roles.temperatures, residuals, period_s))
+    return Monitor(twin)
+
+
+def _roles(logs: Sequence[Log], given: Mapping[str, object], base: Monitor | None, changed: bool) -> Roles:
+    if base:
+        if named := [role for role, names in given.items() if names]:
+            raise InputError(f"A model that is built on keeps its roles. Leave out {listed(named)}, or learn afresh.")
+        return base.roles
+    if changed:
+        raise InputError("A machine can only have changed from an earlier model. Give that model too.")
+    roles = suggest_roles(logs, **given)  # type: ignore[arg-type]
+    others = len(roles.channels) - len(roles.temperatures)
+    if len(roles.temperatures) > MOST_TEMPERATURES or others > MOST_OTHERS:
+        raise InputError(
+            f"A model takes up to {MOST_TEMPERATURES} temperatures and {MOST_OTHERS} other channels, not "
+            f"{len(roles.temperatures)} and {others}. Name fewer, or learn each part of the plant by itself."
+        )
+    return roles
+
+
+def _clean(logs: Sequence[Rows], roles: Roles) -> list[str]:
+    """Take glitches out of the logs, in place, and say how many there were."""
+    counts = {}
+    for column, name in enumerate(roles.channels):
+        for log in logs if is_thermal(name, roles) else ():
+            found = glitches(log.values[:, column])
+            log.values[found, column] = np.nan
+            counts[name] = counts.get(name, 0) + int(found.sum())
+        if not any(np.isfinite(log.values[:, column]).any() for log in logs):
+            raise InputError(
+                f"{name} has no reading in the healthy logs. Leave it out, or give logs in which it works."
+            )
+    said = [f"{count:,} of {name}" for name, count in counts.items() if count]
+    return [f"Readings that look like sensor glitches were left out of the learning: {listed(said)}."] if said else []
+
+
+def _shortcomings(logs: Sequence[Rows], twin: Twin) -> list[str]:
+    """Ways in which the logs are too short or too steady to learn from."""
+    roles, timescale, remarks = twin.roles, twin.validators[0].timescale, []
+    span_s = sum(len(log.time) for log in logs) * timescale.period_s
+    if span_s < LEAST_TIME_CONSTANTS * timescale.time_constant_s:
+        remarks.append(
+            f"The healthy logs cover {duration_text(span_s)}, less than {LEAST_TIME_CONSTANTS} of the machine's time "
+            f"constants of about {duration_text(timescale.time_constant_s)}. Ways of running that they lack may look "
+            "like faults: add more healthy logs when you have them."
+        )
+    steady = []
+    for name in (name for name in roles.causes if not is_thermal(name, roles)):
+        low, high = np.nanquantile(
+            np.concatenate([log.values[:, roles.channels.index(name)] for log in logs]), [0.02, 0.98]
+        )
+        steady += [name] * bool(high - low <= STEADY_SHARE * max(abs(low), abs(high)))
+    if steady:
+        remarks.append(
+            f"{listed(steady)} hardly varied, so what a change does is unknown and the bands will be wide after one. "
+            "Add healthy logs at other loads."
+        )
+    if not roles.causes:
+        remarks.append("No input explains the temperatures, so a harder load can look like overheating. Name a load.")
+    return remarks
+
+
+def _with_narx(
+    twin: Twin, logs: Sequence[Rows], settings: Narx | None, base: Monitor | None, seed: int, progress: Progress
+) -> tuple[Twin, list[Floats]]:
+    if base and base.twin.narx and not settings:
+        sensors, residuals = reweight(base.twin.narx, logs, twin.roles)
+    else:
+        sensors, residuals = fit_narx(logs, twin.roles, settings or Narx(), seed=seed, progress=progress)
+    errors = tuple(float(np.sqrt(np.nanmean(each**2))) for each in residuals)
+    return replace(twin, narx=sensors, narx_errors=errors), residuals

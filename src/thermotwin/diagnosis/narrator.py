@@ -1,0 +1,137 @@
+"""Keeping the ledger in step with what is believed, so that one cause stays one event."""
+
+from collections.abc import Hashable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from thermotwin.core.arrays import Bools
+from thermotwin.core.event import Event, Ledger
+from thermotwin.core.roles import Roles
+from thermotwin.core.units import Scale
+from thermotwin.diagnosis import scores, signs
+from thermotwin.diagnosis.calibration import Normal
+from thermotwin.diagnosis.verdict import Belief, Channels
+from thermotwin.diagnosis.wording import Moment, Wording
+
+BRIEF_ROWS = 20  # an open circuit or an offset that lasts no longer was a dropout
+
+
+class Outage(NamedTuple):
+    first: Event
+    sign: int
+    recovered: float | None = None  # when; it stays one event if the fault returns soon
+
+
+class Narrator:
+    def __init__(self, roles: Roles, normal: Normal, peers: Bools, ledger: Ledger, scales: Mapping[str, Scale]) -> None:
+        self.roles, self.ledger, self.peers = roles, ledger, peers
+        self.wording = Wording(roles, normal, peers, scales)
+        self.outages: dict[int, Outage] = {}
+        self.suspect: Channels = frozenset()
+        self.parts: dict[Hashable, Channels] = {}
+        self.first_evidence: dict[Hashable, str] = {}
+
+    def tell(self, belief: Belief, moment: Moment) -> None:
+        for channel in np.flatnonzero(moment.signs["sign"] >= signs.OFFSET).tolist():
+            self._tell_broken(channel, moment)
+        for channel in self.outages.keys() - belief.broken:
+            self._tell_recovered(channel, moment)
+        self._tell_suspects(belief.suspect, moment)
+        self._tell_hot(belief, moment)
+        self._tell_watched(moment)
+
+    def _tell_broken(self, channel: int, moment: Moment) -> None:
+        key, state = ("sensor", self.roles.channels[channel]), moment.signs[channel]
+        outage = self.outages.get(channel)
+        if outage is None:
+            self.outages[channel] = outage = Outage(self.wording.broken(channel, moment), state["sign"])
+            if key not in self.ledger.standing:  # an input is shared by all of a large machine's validators
+                self.ledger.raise_(key, outage.first)
+        elif (
+            state["sign"] != outage.sign
+            and signs.NOISE in (state["sign"], outage.sign)
+            and state["sign"] < signs.RAILED
+        ):
+            if state["sign"] == signs.NOISE:
+                outage = Outage(event := self.wording.broken(channel, moment), signs.NOISE)
+                self._amend(key, kind=event.kind, evidence=event.evidence, advice=event.advice, size=event.size)
+        elif outage.recovered is not None and outage.sign != signs.NOISE:
+            self._amend(key, **self.wording.intermittent(outage.first, state["episodes"]))
+        self.outages[channel] = outage._replace(recovered=None)
+
+    def _tell_recovered(self, channel: int, moment: Moment) -> None:
+        key, state, outage = ("sensor", self.roles.channels[channel]), moment.signs[channel], self.outages[channel]
+        if outage.recovered is None:
+            self.outages[channel] = outage = outage._replace(recovered=moment.time)
+            brief = moment.time - outage.first.raised <= BRIEF_ROWS * state["step_s"][1]
+            if brief and outage.sign not in (signs.NOISE, signs.STUCK):
+                self._amend(key, **self.wording.intermittent(outage.first, state["episodes"]))
+        if state["sign"] != signs.RECOVERED and outage.recovered is not None:
+            self.ledger.end(key, outage.recovered)
+            del self.outages[channel]
+
+    def _tell_suspects(self, suspect: Channels, moment: Moment) -> None:
+        for channel in sorted(self.suspect | suspect):
+            key = ("suspect", self.roles.channels[channel])
+            if channel not in suspect:
+                self._end(key, moment.time)
+            elif channel not in self.suspect:
+                self._raise(key, self.wording.suspect(channel, moment))
+            else:
+                self._update_size(key, channel, moment)
+        self.suspect = suspect
+
+    def _tell_hot(self, belief: Belief, moment: Moment) -> None:
+        parts: dict[Hashable, Channels] = {}
+        for part in belief.hot:
+            key = next((key for key, old in self.parts.items() if old & part and key not in parts), None)
+            masking = [n for n in belief.broken if n < len(self.roles.temperatures) and self._hides(n, part)]
+            event = self.wording.hot(part - belief.broken or part, sorted(masking), moment)
+            if key is None:
+                self._raise(key := ("hot", event.channels[0]), event)
+            else:
+                standing = self.ledger.standing[key]
+                if set(event.channels) - set(standing.channels) or (masking and standing.kind != event.kind):
+                    self.first_evidence[key] = event.evidence
+                    self._amend(
+                        key, kind=event.kind, channels=event.channels, evidence=event.evidence, advice=event.advice
+                    )
+                self._update_size(key, self.roles.channels.index(event.channels[0]), moment)
+            parts[key] = part
+        for key in self.parts.keys() - parts.keys():
+            self._end(key, moment.time)
+        self.parts = parts
+
+    def _hides(self, broken: int, part: Channels) -> bool:
+        return bool(self.peers[broken, list(part)].any())
+
+    def _tell_watched(self, moment: Moment) -> None:
+        first = len(self.roles.temperatures)
+        odd, key = (first + np.flatnonzero(moment.scores["alarm"][first:])).tolist(), ("watched", *self.roles.watched)
+        if not odd:
+            self.ledger.end(key, moment.time)
+            return
+        event, standing = self.wording.watched(odd, moment), self.ledger.standing.get(key)
+        if standing is None or (standing.verdict, event.verdict) == ("undetermined", "equipment"):
+            self.ledger.raise_(key, event)
+        elif more := [name for name in event.channels if name not in standing.channels]:
+            self._amend(key, channels=(*standing.channels, *more), evidence=event.evidence)
+
+    def _raise(self, key: Hashable, event: Event) -> None:
+        self.first_evidence[key] = event.evidence
+        self.ledger.raise_(key, event)
+
+    def _end(self, key: Hashable, time: float) -> None:
+        del self.first_evidence[key]
+        self.ledger.end(key, time)
+
+    def _update_size(self, key: Hashable, channel: int, moment: Moment) -> None:
+        size, sentence = self.wording.grown(channel, moment)
+        if abs(size) > (1 + scores.GROWTH) / 2 * abs(self.ledger.standing[key].size or 0):
+            self._amend(key, size=size, evidence=f"{self.first_evidence[key]} {sentence}")
+
+    def _amend(self, key: Hashable, **changes: object) -> None:
+        standing = self.ledger.standing.get(key)
+        if standing and any(getattr(standing, name) != value for name, value in changes.items()):
+            self.ledger.amend(key, **changes)

@@ -1,0 +1,180 @@
+"""Scores: how far each view's residual lies beyond what is normal, in units of a limit that knows its own doubts."""
+
+import numpy as np
+from numba import njit
+
+from thermotwin.core.arrays import Floats
+from thermotwin.diagnosis.records import Record, Records, record
+
+STATISTICS = 3  # the residual smoothed briefly, smoothed for longer, and the latter against its own baseline
+FAST_TICKS, SLOW_TICKS, BASELINE_TICKS = 8, 40, 600
+RAISE_TICKS, CLEAR_TICKS, CLEAR_SCORE = 8, 20, 0.8
+DISAGREEMENT = 4.0  # times the RMS spread of the folds' models
+COLD_START = 2.0  # times the degrees by which a log starts colder than any healthy reading
+GROWTH = 1.25  # an event's size is brought up to date when it has grown by this factor
+LAGS, SPREADS = 6, 3  # of the lag bank and of the folds' spread; the caller's shapes are checked against these
+
+VIEW = record(
+    channel=int, group=int, active=bool, fast_ticks=float, raise_ticks=float, limit=(float, STATISTICS), baseline=float,
+    start=(float, LAGS), stake=float, mean=float, novelty_gain=float, novelty_cap=float, low=float,
+)  # fmt: skip
+ALARM = record(alarm=bool, for_ticks=float)
+STATE = record(
+    fast=float, slow=float, baseline=float, doubt=float, score=float, excess=float, limit=float, alarm=bool,
+    for_ticks=float, told=float, squares=(float, STATISTICS + 1), peaks=(float, STATISTICS + 1),
+)  # fmt: skip
+MACHINE = record(age_s=float, unsettled=(float, LAGS), cold=float, novelty=float)
+
+
+def start(views: Records) -> tuple[Records, Records, Records]:
+    """The state of each view, of each group and of the machine."""
+    return np.zeros(len(views), STATE), np.zeros(views["group"].max() + 1, ALARM), np.zeros(1, MACHINE)
+
+
+@njit(cache=True)
+def debounce(alarm: Record, score: float, step_ticks: float, raise_ticks: float) -> bool:
+    """Raise after a score has stayed above 1, and clear after it has stayed well below. Tell whether either happened."""
+    against = score < CLEAR_SCORE if alarm.alarm else score > 1
+    alarm.for_ticks = alarm.for_ticks + step_ticks if against else 0.0
+    if alarm.for_ticks < (CLEAR_TICKS if alarm.alarm else raise_ticks):
+        return False
+    alarm.alarm, alarm.for_ticks = not alarm.alarm, 0.0
+    return True
+
+
+@njit(cache=True)
+def two_witnesses(scores: Floats, members: int) -> float:
+    """A group's score from those of its sound members: above 1 only when two are hot and most are warm.
+
+    When broken sensors leave one witness, it has to be far beyond its limit.
+    """
+    if len(scores) < 2:
+        return scores[0] / 1.5 if len(scores) and members > 1 else 0.0
+    hottest = second = 0.0
+    warm = 0
+    for score in scores:
+        hottest, second = max(hottest, score), max(second, min(hottest, score))
+        warm += score > 0.5
+    return min(np.sqrt(hottest * second), second / 0.65) if 2 * warm >= len(scores) else 0.0
+
+
+@njit(cache=True)
+def _doubt(view: Record, state: Record, machine: Record, estimate: float) -> float:
+    """The square of what is added to a view's limits: for the folds' spread, a recent start and unfamiliar loads."""
+    start = 0.0
+    for lag in range(1, LAGS):
+        start += (view.start[lag] * machine.unsettled[lag]) ** 2
+    share = min(view.novelty_gain * machine.novelty, view.novelty_cap)
+    at_stake = view.stake**2 + (estimate - view.mean) ** 2
+    cold = COLD_START * machine.cold if view.novelty_cap > 0 else 0.0
+    return DISAGREEMENT**2 * state.doubt + start + share**2 * at_stake + cold**2
+
+
+@njit(cache=True)
+def _score(view: Record, state: Record, doubt: float) -> None:
+    """The statistic that is furthest beyond its limit gives the score, with its sign."""
+    best = -1.0
+    for number, excess in enumerate((state.fast, state.slow, state.slow - state.baseline)):
+        squared = excess * excess / (view.limit[number] ** 2 + doubt)
+        if squared > best:
+            best, state.excess = squared, excess
+    state.score = np.copysign(np.sqrt(best), state.excess)
+    state.limit = np.sqrt(view.limit[0] ** 2 + doubt)
+
+
+@njit(cache=True)
+def _age(machine: Record, step_s: float, period_s: float, lags_s: Floats) -> None:
+    """A lag knows nothing of the time before a log or inside a gap, and forgets that as it forgets everything."""
+    unseen_s = step_s - 4 * period_s
+    for lag in range(1, LAGS):
+        if machine.unsettled[lag] > 1e-6:
+            machine.unsettled[lag] *= np.exp(-step_s / lags_s[lag])
+        if unseen_s > 0:
+            machine.unsettled[lag] = max(machine.unsettled[lag], -np.expm1(-unseen_s / lags_s[lag]))
+
+
+@njit(cache=True)
+def _coldness(values: Floats, views: Records) -> float:
+    """By how much most temperatures lie below anything in the healthy logs."""
+    total, colder, count = 0.0, 0, 0
+    for number in range(len(values)):
+        if np.isfinite(views[number].low) and views[number].active and not np.isnan(values[number]):
+            count += 1
+            if values[number] < views[number].low:
+                total, colder = total + views[number].low - values[number], colder + 1
+    return total / count if 2 * colder > count > 1 else 0.0
+
+
+@njit(cache=True)
+def advance_scores(
+    values: Floats,
+    step_s: Floats,
+    outputs: Floats,
+    views: Records,
+    states: Records,
+    groups: Records,
+    machines: Records,
+    scales: Floats,
+    lags_s: Floats,
+    results: Floats,
+) -> int:
+    """Work through rows until an alarm is raised or cleared, and return that row, or the number of rows.
+
+    A row of `outputs` holds each view's estimate and spreads, then the whitened loads. `scales` is the period, the
+    tick, the healthy size of the whitened loads, and whether to learn. A row of `results` gets each channel's
+    estimate, then its limit, then the novelty.
+    """
+    period_s, tick_s, familiar, learning = scales[0], scales[1], scales[2], scales[3] > 0
+    machine, channels, width = machines[0], values.shape[1], 1 + SPREADS
+    witnesses = np.empty(channels)
+    for row in range(len(values)):
+        ticks = min(step_s[row] / tick_s, 2.0)
+        if np.isinf(step_s[row]):
+            ticks, machine.age_s, machine.cold = period_s / tick_s, 0.0, _coldness(values[row], views)
+        machine.age_s += ticks * tick_s
+        _age(machine, step_s[row], period_s, lags_s)
+        distance = 0.0
+        for column in range(len(views) * width, outputs.shape[1]):
+            distance += outputs[row, column] ** 2
+        novelty = np.sqrt(max(distance - familiar, 0.0))
+        machine.novelty += (novelty - machine.novelty) * ticks / (RAISE_TICKS if novelty > machine.novelty else 200)
+        machine.cold -= machine.cold * ticks / BASELINE_TICKS
+        settling = max(ticks / BASELINE_TICKS, ticks * tick_s / (machine.age_s + 8 * tick_s))
+
+        changed, sound, members = False, 0, 0
+        for number in range(len(views)):
+            view, state = views[number], states[number]
+            estimate = outputs[row, number * width]
+            residual = values[row, view.channel] - estimate
+            spread = 0.0
+            for column in range(number * width + 1, (number + 1) * width):
+                spread += outputs[row, column] ** 2
+            state.doubt += (spread - state.doubt) * min(ticks / 4, 1.0)
+            if view.active and not np.isnan(residual):
+                state.fast += (residual - state.fast) * ticks / (view.fast_ticks + ticks / 2)
+                state.slow += (residual - state.slow) * ticks / SLOW_TICKS
+                if abs(state.score) < 0.5:  # learning stops while anything is suspect
+                    state.baseline += (state.slow - state.baseline) * settling
+                    state.baseline = min(max(state.baseline, -view.baseline), view.baseline)
+            _score(view, state, _doubt(view, state, machine, estimate))
+            if learning:
+                for index, size in enumerate((state.fast, state.slow, state.slow - state.baseline, state.baseline)):
+                    state.squares[index] += size * size
+                    if machine.unsettled[3] < 0.1:
+                        state.peaks[index] = max(state.peaks[index], abs(size))
+            elif view.group < 0:
+                results[row, number], results[row, channels + number] = estimate, state.limit
+                changed |= debounce(state, abs(state.score) if view.active else 0.0, ticks, view.raise_ticks)
+                changed |= state.alarm and abs(state.fast) > GROWTH * state.told
+            else:
+                witnesses[sound] = state.score
+                sound, members = sound + view.active, members + 1
+                if number + 1 == len(views) or views[number + 1].group != view.group:
+                    changed |= debounce(
+                        groups[view.group], two_witnesses(witnesses[:sound], members), ticks, RAISE_TICKS
+                    )
+                    sound = members = 0
+        results[row, -1] = machine.novelty
+        if changed:
+            return row
+    return len(values)

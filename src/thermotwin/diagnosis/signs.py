@@ -1,0 +1,322 @@
+"""Signs of a broken sensor: things that a reading does and heat cannot.
+
+Each test is a small function of one channel's state. What counts as extreme is measured, by this same kernel, on the
+healthy logs: it records the peak of every statistic, for each spacing of rows.
+"""
+
+import numpy as np
+from numba import njit
+
+from thermotwin.core.arrays import Floats
+from thermotwin.diagnosis.records import Record, Records, record
+
+# A channel's sign. From OFFSET on, its reading is not to be used.
+NONE, RECOVERED, STEP, OFFSET, NOISE, STUCK, RAILED, MISSING = range(8)
+SENSOR, AMBIENT, LOAD, OTHER = range(4)  # what a channel is
+
+SPACINGS = 9  # rows that lie 1, 2, 4, ... healthy periods apart
+WITNESSES = 3  # a frozen sensor's estimate must move without each of its main peers in turn
+LASTING_ROWS = 4
+LEAST_HEAT_RATE = 0.1  # °C/s: any slower change may be real
+LEAST_LEAP, LEAST_JUMP, LEAST_ZIGZAG, LEAST_MOVE = 10.0, 2.0, 0.4, 1.0  # °C
+IMPOSSIBLE_C = -90.0  # colder than any weather
+ZIGZAG_ROWS = 40
+CALM_TICKS = 20  # of normal readings, before a sign is withdrawn
+MEMORY_TICKS = 100  # a fault that returns within this time is the same fault
+
+CHANNEL = record(role=int, low=float, high=float, far=float, rest=float, error=float, silent_s=float)
+PEAKS = record(change=float, surprise=float, jump=float, zigzag=float, frozen_s=float, rest_s=float, move=float)
+STATE = record(
+    sign=int, episodes=int, rows=int, spacing=(int, LASTING_ROWS + 1), step_s=(float, LASTING_ROWS + 1),
+    value=(float, LASTING_ROWS + 1), residual=(float, LASTING_ROWS + 1), change=float, surprise=float, zigzag=float,
+    jump=float, step=float, silent_s=float, frozen_s=float, entry=float, least=(float, 1 + WITNESSES),
+    most=(float, 1 + WITNESSES), move=float, size=float, before=float, calm_s=float,
+)  # fmt: skip
+
+
+@njit(cache=True)
+def surprise(change: float, unexplained: float) -> float:
+    """The part of a change that is both in the reading and unexplained by its peers."""
+    if change * unexplained <= 0:
+        return 0.0
+    return change if abs(change) < abs(unexplained) else unexplained
+
+
+@njit(cache=True)
+def zigzag(now: float, before: float) -> float:
+    """How far a reading turned straight back. Thermal mass does not."""
+    return min(abs(now), abs(before)) if now * before < 0 else 0.0
+
+
+@njit(cache=True)
+def lasting_step(history: Floats) -> float:
+    """A step between the two oldest values that is still there, less what went on changing after it."""
+    first = history[-2] - history[-1]
+    least = most = abs(first)
+    for row in range(len(history) - 2):
+        since = (history[row] - history[-1]) * np.sign(first)
+        least, most = min(least, since), max(most, since)
+    return np.sign(first) * max(least - max(most - 1.5 * abs(first), 0.0), 0.0)
+
+
+@njit(cache=True)
+def _observe(state: Record, value: float, estimates: Floats, step_s: float, spacing: int, stalled: bool) -> None:
+    """Bring a channel's statistics up to date with a reading, and its estimates with and without its main peers."""
+    residual, first = value - estimates[0], state.rows == 0
+    for row in range(LASTING_ROWS, 0, -1):
+        state.value[row] = value if first else state.value[row - 1]
+        state.residual[row] = residual if first else state.residual[row - 1]
+        state.step_s[row], state.spacing[row] = state.step_s[row - 1], state.spacing[row - 1]
+    state.value[0], state.residual[0], state.step_s[0], state.spacing[0] = value, residual, step_s, spacing
+    state.rows += 1
+    state.change = value - state.value[1]
+    now = surprise(state.change, residual - state.residual[1])
+    state.zigzag += (min(zigzag(now, state.surprise), LEAST_LEAP / 2) - state.zigzag) / ZIGZAG_ROWS
+    state.surprise = now
+    state.step = lasting_step(state.residual)
+    state.jump = surprise(lasting_step(state.value), state.step)
+
+    restarted = first or state.change != 0 or spacing > state.spacing[1] + 2  # nobody knows what it read in a gap
+    if restarted:
+        state.frozen_s = 0.0
+        if first or state.change != 0:
+            state.entry = state.change
+    elif not stalled:
+        state.frozen_s += step_s
+    state.move = np.inf
+    for view in range(1 + WITNESSES):
+        state.least[view] = estimates[view] if restarted else min(state.least[view], estimates[view])
+        state.most[view] = estimates[view] if restarted else max(state.most[view], estimates[view])
+        state.move = min(state.move, (state.most[view] - state.least[view]) * (2 if view else 1))
+
+
+@njit(cache=True)
+def _note_peaks(state: Record, channel: Record, peaks: Records, number: int) -> None:
+    now, then = peaks[state.spacing[0], number], peaks[state.spacing[LASTING_ROWS - 1], number]
+    now.change, now.surprise = max(now.change, abs(state.change)), max(now.surprise, abs(state.surprise))
+    then.jump = max(then.jump, abs(state.jump))
+    now.zigzag, now.move = max(now.zigzag, state.zigzag), max(now.move, state.move)
+    if state.value[0] == channel.rest:
+        now.rest_s = max(now.rest_s, state.frozen_s)
+    else:
+        now.frozen_s = max(now.frozen_s, state.frozen_s)
+
+
+@njit(cache=True)
+def is_zero(celsius: float) -> bool:
+    """What an open input reads: exactly 0, in °C or in °F."""
+    return celsius == 0 or abs(celsius + 160 / 9) < 1e-9
+
+
+@njit(cache=True)
+def is_open(state: Record, channel: Record, healthy: Record) -> bool:
+    """A temperature that went to exactly zero at once, or was there from the start while its peers were not."""
+    if not is_zero(state.value[0]):
+        return False
+    if state.change == 0 and state.entry == 0:
+        return abs(state.residual[0]) > max(LEAST_LEAP, 10 * channel.error) and state.value[0] < channel.low
+    sudden = abs(state.change) > max(LEAST_JUMP, 1.3 * healthy.change)
+    return sudden or abs(state.surprise) > max(2 * LEAST_JUMP, 1.3 * healthy.surprise)
+
+
+@njit(cache=True)
+def is_railed(state: Record, channel: Record, healthy: Record, twinned: bool) -> bool:
+    """Far outside the healthy range, got there in one row, and sits on a value that it repeats or shares."""
+    value = state.value[0]
+    if channel.low - channel.far <= value <= channel.high + channel.far:
+        return False
+    if channel.role == LOAD:
+        return state.frozen_s > max(3 * state.step_s[0], 2 * healthy.frozen_s)
+    if value < IMPOSSIBLE_C or state.sign == RAILED:
+        return True
+    repeated = state.frozen_s > 0
+    if state.entry == 0:
+        return repeated and (twinned or state.frozen_s > 2 * healthy.frozen_s)
+    return abs(state.entry) > channel.far and (repeated or twinned)
+
+
+@njit(cache=True)
+def is_dead_load(state: Record, channel: Record, healthy: Record, tick_s: float) -> bool:
+    """A load that froze while it should vary, or fell to rest in one row while the temperatures carry on."""
+    if state.value[0] != channel.rest:
+        return state.frozen_s > max(CALM_TICKS * tick_s, 5 * healthy.frozen_s) and healthy.frozen_s < 5 * tick_s
+    unheeded = state.entry * state.residual[0] > 0 and abs(state.residual[0]) > 0.6 * abs(state.entry)
+    return unheeded and abs(state.entry) > 3 * channel.error and state.frozen_s > CALM_TICKS * tick_s / 2
+
+
+@njit(cache=True)
+def is_stuck(state: Record, channel: Record, healthy: Record, tick_s: float) -> bool:
+    """Frozen for longer, while its estimate moved further, than in the healthy logs."""
+    usual_s = max(healthy.frozen_s, healthy.rest_s if state.value[0] == channel.rest else 0.0, 2 * tick_s)
+    least_move = 3 * channel.error if channel.role == LOAD else LEAST_MOVE
+    moved = min(state.move / max(healthy.move, least_move / 2), 10.0)
+    return state.move > least_move and state.frozen_s / usual_s * moved > 3
+
+
+@njit(cache=True)
+def is_noisy(state: Record, healthy: Record) -> bool:
+    limit = max(LEAST_ZIGZAG, 2.5 * healthy.zigzag)
+    return state.zigzag > (limit / 2 if state.sign == NOISE else limit)
+
+
+@njit(cache=True)
+def has_leapt(state: Record, healthy: Record) -> bool:
+    return abs(state.surprise) > max(LEAST_LEAP, 3 * healthy.change, LEAST_HEAT_RATE * state.step_s[0])
+
+
+@njit(cache=True)
+def has_jumped(state: Record, healthy: Record) -> bool:
+    return abs(state.jump) > max(LEAST_JUMP, 1.3 * healthy.jump, LEAST_HEAT_RATE * state.step_s[LASTING_ROWS - 1])
+
+
+@njit(cache=True)
+def has_stepped(state: Record, channel: Record, healthy: Record) -> bool:
+    """A lasting step away from the estimate, slow or small enough that heat could have made it."""
+    away = state.step * state.residual[0] > 0 and abs(state.residual[0]) > abs(state.step) / 2
+    return away and abs(state.jump) > max(LEAST_JUMP, 1.1 * healthy.jump, 2 * channel.error)
+
+
+@njit(cache=True)
+def is_back(state: Record, channel: Record, tick_s: float) -> bool:
+    """Whether an offset has gone, or has grown so much hotter that it can no longer be blamed on the sensor."""
+    left = (state.residual[0] - state.before) / state.size
+    state.calm_s = state.calm_s + state.step_s[0] if left < 0.3 else 0.0
+    jumped_back = left < 0.5 and state.surprise / state.size < -0.5
+    heating = state.residual[0] - state.before - state.size > max(abs(state.size), LEAST_LEAP, 6 * channel.error)
+    return jumped_back or state.calm_s > CALM_TICKS * tick_s or (heating and state.residual[0] > 0)
+
+
+@njit(cache=True)
+def _is_alone(states: Records, channels: Records, limits: Records, number: int, lasting: bool) -> bool:
+    """No other sound temperature was startled at the same moment."""
+    mine = abs(states[number].jump if lasting else states[number].surprise)
+    for other in range(len(states)):
+        state = states[other]
+        if other != number and channels[other].role == SENSOR and state.sign < OFFSET and state.silent_s == 0:
+            healthy = limits[state.spacing[LASTING_ROWS - 1 if lasting else 0], other]
+            size, usual = (state.jump, healthy.jump) if lasting else (state.surprise, healthy.surprise)
+            if abs(size) > max(mine / 2, usual) and not is_zero(state.value[0]):
+                return False
+    return True
+
+
+@njit(cache=True)
+def _is_twinned(states: Records, channels: Records, number: int) -> bool:
+    for other in range(len(states)):
+        if other != number and channels[other].role == SENSOR and states[other].value[0] == states[number].value[0]:
+            return True
+    return False
+
+
+@njit(cache=True)
+def _sign(states: Records, channels: Records, limits: Records, number: int, tick_s: float) -> int:
+    """What is wrong with a channel that has just been read; the plainest sign comes first."""
+    state, channel = states[number], channels[number]
+    healthy, then = limits[state.spacing[0], number], limits[state.spacing[LASTING_ROWS - 1], number]
+    if channel.role == OTHER:
+        return NONE
+    if state.frozen_s > 0 and state.sign in (STUCK, RAILED):
+        return state.sign
+    outside = not channel.low - channel.far <= state.value[0] <= channel.high + channel.far
+    if outside and is_railed(state, channel, healthy, _is_twinned(states, channels, number)):
+        return RAILED
+    if channel.role == LOAD:
+        dead = is_dead_load(state, channel, healthy, tick_s) or is_stuck(state, channel, healthy, tick_s)
+        return STUCK if dead else NONE
+    if is_open(state, channel, healthy):
+        return RAILED
+    if channel.role == SENSOR and is_stuck(state, channel, healthy, tick_s):
+        return STUCK
+    if is_noisy(state, healthy):
+        return NOISE
+    if state.sign in (STEP, OFFSET):
+        if is_back(state, channel, tick_s):
+            state.rows = 0  # the way back is no new jump
+            return NONE
+        if state.sign == OFFSET:
+            return OFFSET
+    elif state.sign > OFFSET:
+        state.rows = 0
+        return NONE
+    if has_leapt(state, healthy) and abs(state.residual[0]) > abs(state.residual[1]):
+        if _is_alone(states, channels, limits, number, False):
+            state.size, state.before, state.calm_s = state.surprise, state.residual[1], 0.0
+            return OFFSET
+    jumped = has_jumped(state, then) and abs(state.residual[0]) > abs(state.residual[-1]) / 3
+    stepped = channel.role == SENSOR and state.sign != STEP and has_stepped(state, channel, then)
+    if (jumped or stepped) and _is_alone(states, channels, limits, number, True):
+        state.size, state.before, state.calm_s = state.step, state.residual[-1], 0.0
+        return OFFSET if jumped else STEP
+    return STEP if state.sign == STEP else NONE
+
+
+@njit(cache=True)
+def _settle(state: Record, sign: int, step_s: float, tick_s: float) -> bool:
+    """Take the new sign, so that a fault that comes and goes stays one fault. Tell whether anything changed."""
+    before = state.sign
+    if sign >= OFFSET:
+        state.episodes += before < OFFSET
+        state.calm_s *= sign == OFFSET
+    elif before >= OFFSET:
+        state.calm_s += step_s
+        sign = before if state.episodes > 2 and state.calm_s < CALM_TICKS * tick_s else RECOVERED
+    elif before == RECOVERED and sign == NONE:
+        state.calm_s += step_s
+        sign = RECOVERED if state.calm_s < MEMORY_TICKS * tick_s * min(state.episodes, 6) else NONE
+    if sign in (NONE, STEP):
+        state.episodes = 0
+    state.sign = sign
+    return sign != before
+
+
+@njit(cache=True)
+def advance_signs(
+    values: Floats,
+    step_s: Floats,
+    estimates: Floats,
+    channels: Records,
+    limits: Records,
+    states: Records,
+    peaks: Records,
+    period_s: float,
+    tick_s: float,
+) -> int:
+    """Work through rows until a sign changes, and return that row, or the number of rows if none does.
+
+    `estimates` is rows × channels × (1 + WITNESSES). While learning there are `peaks` to fill, and nothing is judged.
+    """
+    for row in range(len(values)):
+        read, stalled = False, True
+        for number in range(len(states)):
+            if not np.isnan(values[row, number]):
+                read = True
+                stalled &= values[row, number] == states[number].value[0]
+        for number in range(len(states)):
+            state = states[number]
+            if np.isnan(values[row, number]):
+                state.silent_s += min(step_s[row], 2 * period_s)
+                continue
+            since_s = step_s[row] + state.silent_s
+            spacing = (
+                min(max(int(np.log2(min(since_s / period_s, 1e6)) + 0.7), 0), SPACINGS - 1)
+                if since_s > 1.2 * period_s
+                else 0
+            )
+            state.silent_s = 0.0
+            _observe(state, values[row, number], estimates[row, number], since_s, spacing, stalled)
+            if len(peaks):
+                _note_peaks(state, channels[number], peaks, number)
+        changed = False
+        for number in range(0 if len(peaks) else len(states)):
+            state = states[number]
+            if state.silent_s == 0:
+                sign = _sign(states, channels, limits, number, tick_s)
+            # A row with no reading at all is a hole in the log, and says nothing of one sensor.
+            elif state.silent_s > channels[number].silent_s + (0 if read else CALM_TICKS * tick_s):
+                sign = MISSING
+            else:
+                continue
+            changed |= _settle(state, sign, min(step_s[row], MEMORY_TICKS * tick_s), tick_s)
+        if changed:
+            return row
+    return len(values)

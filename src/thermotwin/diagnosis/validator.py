@@ -1,0 +1,213 @@
+"""The default diagnosis of one set of channels: rows in, estimates, qualities and events out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from thermotwin.core.arrays import Bools, Floats, Ints, expect
+from thermotwin.core.event import Ledger, Quality
+from thermotwin.core.roles import Roles
+from thermotwin.core.rows import Rows
+from thermotwin.core.units import Scale
+from thermotwin.diagnosis import scores, signs
+from thermotwin.diagnosis.calibration import Normal
+from thermotwin.diagnosis.narrator import Narrator
+from thermotwin.diagnosis.results import Checked
+from thermotwin.diagnosis.verdict import Belief, Channels, Evidence, judge
+from thermotwin.diagnosis.wiring import Wiring, wire
+from thermotwin.diagnosis.wording import Moment
+from thermotwin.models.lags import lag_bank, start_bank
+from thermotwin.models.signals import DEPTH, LAG_TICKS
+from thermotwin.models.timescale import Timescale
+from thermotwin.models.virtual_sensors import VirtualSensors
+
+LEAST_SPAN, MOST_SPAN = 32, 512  # rows tried at once; whatever follows a change of belief is worked out again
+MAIN_PEERS, LEAST_SHARE = 3, 0.15
+MOST_UNEXPLAINED = 0.9  # of a channel's spread; with a larger error, nothing vouches for it
+UNFAMILIAR = 2.0  # novelty from which a row is reported as unlike the healthy logs
+
+
+@dataclass(frozen=True, eq=False)
+class Validator:
+    roles: Roles
+    columns: Ints  # where its channels stand among the monitor's
+    timescale: Timescale
+    sensors: VirtualSensors
+    normal: Normal
+
+    def __post_init__(self) -> None:
+        count, views = len(self.roles.channels), self.normal.views
+        for array in (self.columns, self.normal.channels, self.sensors.sees[0]):
+            expect(array, count)
+        if not (np.array_equal(views["channel"], self.sensors.target) and (views["group"] == self.sensors.group).all()):
+            raise ValueError("the limits belong to other virtual sensors")
+        if (self.sensors.group[:count] >= 0).any() or (self.sensors.group[count:] < 0).any():
+            raise ValueError("the views are out of order")
+        expect(np.bincount(self.sensors.group[count:]), None, below=count + 1)
+
+    def start(self, ledger: Ledger, scales: Mapping[str, Scale]) -> "Validation":
+        return Validation(self, ledger, scales)
+
+    @cached_property
+    def peers(self) -> Bools:
+        """Channels × channels: those that each estimate mainly rests on."""
+        shares = self.sensors.reliance
+        rank = np.argsort(np.argsort(-shares, axis=1, kind="stable"), axis=1)
+        spread = np.sqrt(np.diag(self.sensors.covariance)[: len(shares) * DEPTH : DEPTH].clip(0))
+        explained = (
+            self.sensors.errors[: len(shares)] < MOST_UNEXPLAINED * spread * self.sensors.signals.scale[: len(shares)]
+        )
+        return (rank < MAIN_PEERS) & (shares > LEAST_SHARE * shares.max(axis=1, keepdims=True)) & explained[:, None]
+
+    def vouching(self, channel: int) -> tuple[str, ...]:
+        """The names of a channel's main peers, the strongest first."""
+        order = np.argsort(-self.sensors.reliance[channel], kind="stable")
+        return tuple(self.roles.channels[peer] for peer in order if self.peers[channel, peer])
+
+    @cached_property
+    def wiring(self) -> Any:
+        """A function from a belief to its `Wiring`, which remembers recent ones."""
+        return lru_cache(maxsize=16)(self._wire)
+
+    def _wire(self, belief: Belief) -> Wiring:
+        masks = map(self.mask, (belief.broken, belief.suspect, frozenset().union(*belief.hot)))
+        return wire(self.sensors, self.normal.views, self.roles, *masks)
+
+    def mask(self, channels: Channels) -> Bools:
+        mask = np.zeros(len(self.columns), bool)
+        mask[list(channels)] = True
+        return mask
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "wiring"}
+
+
+class Validation:
+    """A validator at work. The kernels run until some evidence changes; only then is the verdict thought over."""
+
+    def __init__(self, validator: Validator, ledger: Ledger, scales: Mapping[str, Scale]) -> None:
+        self.validator = validator
+        timescale, signals = validator.timescale, validator.sensors.signals
+        self.lags_s = LAG_TICKS * timescale.tick_s
+        self.scales = np.array([timescale.period_s, timescale.tick_s, validator.normal.familiar, 0.0])
+        self.glitches, self.bank = signals.start(), start_bank(len(signals), DEPTH)
+        self.signs = np.zeros(len(validator.columns), signs.STATE)
+        self.no_peaks = validator.normal.peaks[:0].copy()
+        self.scores, self.groups, self.machine = scores.start(validator.normal.views)
+        self.belief, self.wiring = Belief(), validator.wiring(Belief())
+        self.quality = np.zeros(len(validator.roles.temperatures), np.int8)
+        self.narrator = Narrator(validator.roles, validator.normal, validator.peers, ledger, scales)
+
+    def advance(self, rows: Rows) -> Checked:
+        """`rows` holds this validator's channels."""
+        count, sensors = len(self.signs), len(self.quality)
+        scaled = self.validator.sensors.signals.advance(self.glitches, rows.values)
+        results, quality = np.empty((len(scaled), 2 * count + 1)), np.empty((len(scaled), sensors), np.int8)
+        start, span = 0, MOST_SPAN
+        while start < len(scaled):
+            block = slice(start, start + span)
+            features, done = self._run(scaled[block], rows.step_s[block], rows.values[block], results[block])
+            quality[start : start + done] = self.quality
+            start, span = start + done, min(2 * span, MOST_SPAN)
+            if done < len(features):
+                self._reconsider(float(rows.time[start]), rows.values[start], features[done], results[start])
+                quality[start] = self.quality
+                start, span = start + 1, LEAST_SPAN
+        return Checked(results[:, :sensors], results[:, count : count + sensors], quality, results[:, -1] > UNFAMILIAR)
+
+    def _run(self, scaled: Floats, step_s: Floats, values: Floats, results: Floats) -> tuple[Floats, int]:
+        """Advance up to and including the first row on which evidence changes. Give the features and that row."""
+        rows, wiring = len(scaled), self.wiring
+        saved = (self.bank.copy(), self.signs.copy()) if rows > 1 else None
+        features = lag_bank(scaled, step_s, self.lags_s, self.bank).reshape(rows, -1)
+        estimates = wiring.for_signs(features).reshape(rows, len(self.signs), -1)
+        signed = self._signs(values, step_s, estimates)
+        upto = signed + 1
+        scored = scores.advance_scores(
+            values[:upto], step_s, wiring.for_scores(features[:upto]), wiring.views, self.scores, self.groups,
+            self.machine, self.scales, self.lags_s, results,
+        )  # fmt: skip
+        done = min(signed, scored)
+        if saved and done + 1 < rows:
+            self.bank, self.signs = saved
+            lag_bank(scaled[: done + 1], step_s, self.lags_s, self.bank)
+            self._signs(values[: done + 1], step_s, estimates)
+        return features, done
+
+    def _signs(self, values: Floats, step_s: Floats, estimates: Floats) -> int:
+        normal, scale = self.validator.normal, self.validator.timescale
+        return signs.advance_signs(
+            values, step_s, estimates, normal.channels, normal.peaks, self.signs, self.no_peaks, scale.period_s,
+            scale.tick_s,
+        )  # fmt: skip
+
+    def _reconsider(self, time: float, values: Floats, features: Floats, results: Floats) -> None:
+        before, count, sensors = self.belief, len(self.signs), len(self.quality)
+        self.belief = belief = judge(self._evidence(), before)
+        hot = self.validator.mask(frozenset().union(*belief.hot))
+        suspect, broken = self.validator.mask(belief.suspect), self.validator.mask(belief.broken)
+        excess = self._excess(hot)
+        if belief != before:
+            self._rewire(features, self.validator.mask(before.broken) & ~broken, broken)
+            results[:count] = self.wiring.weights[:count, 0] @ np.append(features, 1)
+        # An alarm that was found to be an echo has to prove itself again; a culprit's has to clear.
+        states, in_hot_part = self.scores[:sensors], np.zeros(len(self.groups), bool)
+        states["alarm"] = (states["alarm"] & hot[:sensors]) | (
+            suspect[:sensors] & (states["alarm"] | (self.signs["sign"][:sensors] != signs.STEP))
+        )
+        in_hot_part[self.wiring.views["group"][count:][hot[self.wiring.views["channel"][count:]]]] = True
+        self.groups["alarm"] &= in_hot_part
+        self.scores["told"] = np.where(
+            self.scores["alarm"], np.maximum(self.scores["told"], abs(self.scores["fast"])), 0
+        )
+        self.quality = np.select([broken, suspect], [Quality.SUBSTITUTED, Quality.SUSPECT])[:sensors].astype(np.int8)
+        self.narrator.tell(belief, Moment(time, values, results[:count], excess, self.signs, self.scores[:count]))
+
+    def _evidence(self) -> Evidence:
+        validator, sign, sensors = self.validator, self.signs["sign"], len(self.quality)
+        views = self.wiring.views
+        return Evidence(
+            broken=_numbers(sign >= signs.OFFSET),
+            stepped=_numbers(sign == signs.STEP),
+            straying=_numbers(self.scores["alarm"][:sensors]),
+            alarmed_groups=np.flatnonzero(self.groups["alarm"]),
+            related=validator.peers | validator.peers.T,
+            sensors=sensors,
+            target=views["channel"],
+            group=views["group"],
+            score=self.scores["score"] * (sign < signs.OFFSET)[views["channel"]],
+            excess=self.scores["excess"],
+            gains=validator.sensors.gains(self.wiring.weights),
+        )
+
+    def _excess(self, hot: Bools) -> Floats:
+        """How far each channel lies above its estimate; for a hot one, by the view that shows it most clearly."""
+        target, fast = self.wiring.views["channel"], self.scores["fast"]
+        excess = fast[: len(hot)].copy()
+        for channel in np.flatnonzero(hot):
+            excess[channel] = fast[np.where(target == channel, self.scores["score"], -np.inf).argmax()]
+        return excess
+
+    def _rewire(self, features: Floats, returning: Bools, broken: Bools) -> None:
+        """Change the weights, and carry the kernels' memories over so that the change itself is no evidence."""
+        old, self.wiring = self.wiring, self.validator.wiring(self.belief)
+        now = features
+        if returning.any():
+            self.validator.sensors.imagine(self.bank, returning, broken)
+            now = np.nan_to_num(np.diff(self.bank, axis=1, prepend=0)).ravel()
+        moved = (self.wiring.for_signs(now) - old.for_signs(features)).reshape(len(self.signs), -1)
+        self.signs["least"] += moved
+        self.signs["most"] += moved
+        self.signs["residual"] -= moved[:, :1]
+        moved = self.wiring.weights[:, 0] @ np.append(now, 1) - old.weights[:, 0] @ np.append(features, 1)
+        for name in ("fast", "slow", "baseline"):
+            smoothed = self.scores[name]
+            smoothed[:] = np.median([np.zeros(len(moved)), smoothed, smoothed - moved], axis=0) * old.views["active"]
+        self.scores["doubt"] *= np.abs(moved) < 1e-9
+
+
+def _numbers(mask: Bools) -> Channels:
+    return frozenset(np.flatnonzero(mask).tolist())

@@ -1,0 +1,94 @@
+"""Learning the default diagnosis, afresh or on top of an earlier model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from thermotwin.core.arrays import Floats, Ints
+from thermotwin.core.progress import Progress
+from thermotwin.core.roles import Roles
+from thermotwin.core.rows import Rows
+from thermotwin.diagnosis.calibration import calibrate
+from thermotwin.diagnosis.healthy import Healthy
+from thermotwin.diagnosis.validator import Validator
+from thermotwin.models.sensor_fit import fit_sensors
+from thermotwin.models.signals import DEPTH, learn_signals
+from thermotwin.models.timescale import measure
+from thermotwin.models.virtual_sensors import VirtualSensors
+
+MOST_TOGETHER = 40  # temperatures in one validator, whose cost grows with their cube
+SAMPLE_ROWS = 5000
+
+
+def fit_validators(logs: Sequence[Rows], roles: Roles, progress: Progress) -> list[tuple[Validator, Floats]]:
+    """Each validator, with its temperatures' cross-validated residuals."""
+    timescale, sections = measure(logs, len(roles.temperatures)), _sections(logs, roles)
+    learnt = []
+    for number, section in enumerate(sections):
+        columns = np.array([roles.channels.index(name) for name in section.channels])
+        healthy = Healthy.join(logs, columns, section, timescale)
+        signals = learn_signals(healthy.rows.values[healthy.usable], section)
+
+        def within(task: str, done: float, number: int = number) -> None:
+            progress(task, (number + done) / len(sections))
+
+        sensors, held_out = fit_sensors(signals, healthy.grams(signals), section, None, within)
+        normal, residuals = calibrate(healthy, sensors, held_out)
+        learnt.append((Validator(section, columns, timescale, sensors, normal), residuals))
+    return learnt
+
+
+def refit(base: Validator, logs: Sequence[Rows], changed: bool, progress: Progress) -> tuple[Validator, Floats]:
+    """Learn from new logs and from the Gram matrices that `base` kept of its own.
+
+    If the machine has `changed`, the old logs are first shifted to its new levels, and count for less.
+    """
+    healthy, before = Healthy.join(logs, base.columns, base.roles, base.timescale), base.sensors
+    new, old = healthy.grams(before.signals), before.grams
+    if changed:
+        old = _shifted(before, new.sum(axis=0), len(base.roles.temperatures))
+        old *= min(1.0, OLD_SHARE * new[:, -1, -1].sum() / old[:, -1, -1].sum())
+    grams = np.zeros((max(len(new), len(old)), *new.shape[1:]))
+    grams[: len(new)] += new
+    grams[: len(old)] += old
+    groups = [before.target[before.group == group].tolist() for group in range(1, before.group.max() + 1)]
+    sensors, held_out = fit_sensors(before.signals, grams, base.roles, groups, progress)
+    normal, residuals = calibrate(healthy, sensors, held_out)
+    return replace(base, sensors=sensors, normal=normal.joined(base.normal)), residuals
+
+
+OLD_SHARE = 1.0
+
+
+def _shifted(sensors: VirtualSensors, new: Floats, temperatures: int) -> Floats:
+    """The old Gram matrices as if each temperature had had the offset that best explains the new mean residuals."""
+    scale, centre = sensors.signals.scale, sensors.signals.centre
+    views = np.flatnonzero(sensors.target < temperatures)
+    target, mean = sensors.target[views], new[-1] / new[-1, -1]
+    residuals = mean[target * DEPTH] * scale[target] + centre[target] - sensors.weights[views, 0] @ mean
+    effects = np.eye(temperatures)[target] - sensors.gains(sensors.weights[views])[:, :temperatures]
+    trust = 1 / (sensors.errors[views] + 0.1)
+    offsets = np.linalg.lstsq(effects * trust[:, None], residuals * trust)[0]
+    shift = np.eye(len(mean))
+    shift[: temperatures * DEPTH : DEPTH, -1] = offsets / scale[:temperatures]
+    return shift @ sensors.grams @ shift.T
+
+
+def _sections(logs: Sequence[Rows], roles: Roles) -> list[Roles]:
+    """The whole machine, or else sets of temperatures that move alike, each with all the causes."""
+    count = len(roles.temperatures)
+    if count <= MOST_TOGETHER:
+        return [replace(roles, reasons={})]
+    from scipy.cluster.hierarchy import leaves_list, linkage
+
+    stride = 1 + sum(len(log.time) for log in logs) // SAMPLE_ROWS
+    readings = np.concatenate([log.values[::stride, :count] for log in logs])
+    shapes = np.nan_to_num((readings - np.nanmean(readings, axis=0)) / (np.nanstd(readings, axis=0) + 1e-9))
+    order: Ints = leaves_list(linkage(shapes.T, "ward"))
+    sections = []
+    for part in np.array_split(order, -(-count // (MOST_TOGETHER // 2))):
+        names = tuple(roles.temperatures[number] for number in sorted(part))
+        section = replace(roles, temperatures=names, reasons={})
+        sections.append(replace(section, watched=(), current=None) if sections else section)
+    return sections

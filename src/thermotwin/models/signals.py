@@ -1,0 +1,92 @@
+"""From readings to the scaled signals that feed the lag bank: each channel, and the square and root of each load."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from thermotwin.core.arrays import Bools, Floats, Ints, expect
+from thermotwin.core.names import is_temperature
+from thermotwin.core.roles import Roles
+
+LAG_TICKS = np.array([0.0, 2, 6, 20, 60, 200])  # longer lags let a fit tell the logs apart, and then fail on new ones
+DEPTH = len(LAG_TICKS)
+VALUE, SQUARE, ROOT = 0, 1, 2  # ohmic losses go as the square; fans and pumps that start early look like the root
+GLITCH_ROWS = 4  # a load far outside its healthy range is believed only when it stays there for longer
+LEAST_SPREAD = 0.3  # of a load's magnitude: a load that hardly varied must not be magnified into a cause
+
+
+@dataclass(frozen=True)
+class Signals:
+    """The first signals are the channels themselves, in order."""
+
+    channel: Ints
+    shape: Ints
+    thermal: Bools  # a temperature, ambient included; these share one scale, so that their weights can sum to one
+    centre: Floats
+    scale: Floats
+    bounds: Floats  # signals × (low, high), in the channel's unit, outside which a reading may be a glitch
+
+    def __post_init__(self) -> None:
+        count = len(self.channel)
+        for array in (self.channel, self.shape, self.thermal, self.centre, self.scale):
+            expect(array, count)
+        expect(self.bounds, count, 2)
+        expect(self.channel, count, below=int((self.shape == VALUE).sum()))
+
+    def __len__(self) -> int:
+        return len(self.channel)
+
+    def start(self) -> Ints:
+        return np.zeros(len(self), np.int64)
+
+    def advance(self, state: Ints, values: Floats) -> Floats:
+        return _signals(values, self.channel, self.shape, self.centre, self.scale, self.bounds, state)
+
+    def features_of(self, channels: Bools) -> Bools:
+        """Which of the bank's features come from these channels."""
+        return np.repeat(channels[self.channel], DEPTH)
+
+
+def learn_signals(values: Floats, roles: Roles) -> Signals:
+    sensors, names = len(roles.temperatures), roles.channels
+    thermal = np.array([is_thermal(name, roles) for name in names])
+    loads = [number for number, name in enumerate(names) if name in roles.causes and not thermal[number]]
+    channel = np.array([*range(len(names)), *loads, *loads])
+    shape = np.repeat([VALUE, SQUARE, ROOT], [len(names), len(loads), len(loads)])
+    low, high = np.nanquantile(values, [0.002, 0.998], axis=0)[:, channel]
+    margin = np.where(np.isin(channel, loads), (high - low) / 2, np.inf)
+    bounds = np.column_stack([low - margin, high + margin])
+
+    raw = Signals(channel, shape, thermal[channel], np.zeros(len(channel)), np.ones(len(channel)), bounds)
+    signals = raw.advance(raw.start(), values)
+    spread = np.nanstd(signals, axis=0)
+    scale = np.maximum(spread, LEAST_SPREAD * np.nanquantile(np.abs(signals), 0.998, axis=0))
+    scale[raw.thermal] = max(np.median(spread[:sensors]), 0.1)
+    return Signals(channel, shape, raw.thermal, np.nanmean(signals, axis=0), np.where(scale > 0, scale, 1.0), bounds)
+
+
+def is_thermal(name: str, roles: Roles) -> bool:
+    return name in roles.temperatures or (name in roles.inputs and is_temperature(name, roles.units.get(name, "")))
+
+
+@njit(cache=True)
+def _signals(
+    values: Floats, channel: Ints, shape: Ints, centre: Floats, scale: Floats, bounds: Floats, rows_outside: Ints
+) -> Floats:
+    signals = np.empty((len(values), len(channel)))
+    for row in range(len(values)):
+        for signal in range(len(channel)):
+            value, low, high = values[row, channel[signal]], bounds[signal, 0], bounds[signal, 1]
+            if value < low or value > high:
+                rows_outside[signal] += 1
+                if rows_outside[signal] <= GLITCH_ROWS:
+                    value = min(max(value, low), high)
+            else:
+                rows_outside[signal] = 0
+            if shape[signal] == SQUARE:
+                value = value * value
+            elif shape[signal] == ROOT:
+                value = np.sqrt(abs(value))
+            signals[row, signal] = (value - centre[signal]) / scale[signal]
+    return signals

@@ -1,0 +1,131 @@
+"""Virtual sensors: each channel as a linear function of the lag bank of other channels."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from thermotwin.core.arrays import Bools, Floats, Ints, expect
+from thermotwin.models.signals import DEPTH, Signals
+
+SPREADS = 3  # directions kept of how the folds' models differ
+PULL_TO_UNITY = 0.02  # a machine that is 1 °C warmer all over should be estimated 1 °C warmer
+PROJECTION_PENALTY = 1e-3
+
+
+class Linear(NamedTuple):
+    """outputs = features @ slopes + intercepts"""
+
+    slopes: Floats
+    intercepts: Floats
+
+    def __call__(self, features: Floats) -> Floats:
+        outputs = np.dot(features, self.slopes)
+        outputs += self.intercepts
+        return outputs
+
+
+@dataclass(frozen=True)
+class VirtualSensors:
+    """A view is one channel as seen from a set of others, and never from its own past.
+
+    The first views are the channels in order, each seen from all that may explain it. Then come the members of each
+    group of temperatures, seen from outside the group: peers cannot see a whole group overheat.
+    """
+
+    signals: Signals
+    grams: Floats  # of the bank's features, one for each fold; all that is kept of the healthy logs
+    target: Ints  # each view's channel
+    group: Ints  # each view's group, or -1
+    sees: Bools  # views × channels
+    weights: Floats  # views × (1 + SPREADS) × (features + 1): the estimate in its own unit, then the folds' spread
+    errors: Floats  # cross-validated RMS
+
+    def __post_init__(self) -> None:
+        views, channels, width = len(self.target), int(self.signals.channel.max()) + 1, len(self.signals) * DEPTH + 1
+        expect(self.grams, None, width, width)
+        expect(self.target, views, below=channels)
+        expect(self.group + 1, views, below=views)
+        expect(self.sees, views, channels)
+        expect(self.weights, views, 1 + SPREADS, width)
+        expect(self.errors, views)
+        if not np.array_equal(self.target[:channels], range(channels)) or (np.diff(self.group) < 0).any():
+            raise ValueError("the views are out of order")
+        if not (np.isfinite(self.weights).all() and np.isfinite(self.grams).all()):
+            raise ValueError("a weight is not a number")
+
+    @cached_property
+    def mean(self) -> Floats:
+        sums = self.grams[:, -1].sum(axis=0)
+        return sums[:-1] / sums[-1]
+
+    @cached_property
+    def covariance(self) -> Floats:
+        return self.grams.sum(axis=0)[:-1, :-1] / self.grams[:, -1, -1].sum() - np.outer(self.mean, self.mean)
+
+    @cached_property
+    def _precision(self) -> Floats:
+        return np.linalg.inv(self.covariance + unity_prior(self.signals) + PROJECTION_PENALTY * np.eye(len(self.mean)))
+
+    def without(self, views: Ints, lost: Bools) -> tuple[Floats, Floats]:
+        """The views' weights once each has lost some channels (views × channels), and the RMS error that this adds.
+
+        The new weights are those that best imitate the old ones on the healthy logs: with P the precision of the
+        features and J those that cannot be used, w′ = w − P[:, J] P[J, J]⁻¹ w[J].
+        """
+        weights, added = self.weights[views], np.zeros(len(views))
+        blind = ~self.sees[views] | lost
+        alike: dict[bytes, list[int]] = {}
+        for row in np.flatnonzero((self.sees[views] & lost).any(axis=1)):
+            alike.setdefault(blind[row].tobytes(), []).append(row)
+        for rows in alike.values():
+            gone = np.flatnonzero(self.signals.features_of(blind[rows[0]]))
+            slopes = weights[rows, :, :-1].reshape(-1, len(self.mean))
+            across = self._precision[gone]
+            change = np.linalg.solve(across[:, gone], slopes[:, gone].T).T @ across
+            change[:, gone] = slopes[:, gone]
+            change = change.reshape(len(rows), 1 + SPREADS, -1)
+            weights[rows, :, :-1] -= change
+            weights[rows, :, -1] += change @ self.mean
+            added[rows] = np.sqrt(np.abs((change[:, 0] @ self.covariance * change[:, 0]).sum(axis=1)))
+        return weights, added
+
+    def imagine(self, bank: Floats, returning: Bools, unknown: Bools) -> None:
+        """Give channels that come back from a fault the past that the others imply, in place of the one they read."""
+        features = np.nan_to_num(np.diff(bank, axis=1, prepend=0)).ravel() - self.mean
+        lost = self.signals.features_of(returning | unknown)
+        features[lost] = -np.linalg.solve(
+            self._precision[np.ix_(lost, lost)], self._precision[np.ix_(lost, ~lost)] @ features[~lost]
+        )
+        past = (features + self.mean).reshape(bank.shape)
+        past[:, 0] = bank[:, 0]
+        mine = returning[self.signals.channel]
+        bank[mine] = past[mine].cumsum(axis=1)
+
+    def gains(self, weights: Floats) -> Floats:
+        """Views × channels: how far each estimate moves when a channel reads one unit more, for good."""
+        channels = self.sees.shape[1]
+        return weights[:, 0, : channels * DEPTH : DEPTH] / self.signals.scale[:channels]
+
+    @cached_property
+    def reliance(self) -> Floats:
+        """Channels × channels: the RMS that each channel contributes to the estimate of each."""
+        channels = self.sees.shape[1]
+        shares = np.zeros((channels, channels))
+        for channel, only in enumerate(np.eye(channels, dtype=bool)):
+            mine = np.flatnonzero(self.signals.features_of(only))
+            slopes = self.weights[:channels, 0, mine]
+            shares[:, channel] = np.sqrt(np.abs((slopes @ self.covariance[np.ix_(mine, mine)] * slopes).sum(axis=1)))
+        return shares
+
+
+def linear(weights: Floats) -> Linear:
+    """One output for each row of weights, whose last column is the intercept."""
+    rows = weights.reshape(-1, weights.shape[-1])
+    return Linear(np.ascontiguousarray(rows[:, :-1].T), rows[:, -1].copy())
+
+
+def unity_prior(signals: Signals) -> Floats:
+    warmer = np.outer(signals.thermal, np.arange(DEPTH) == 0).ravel()
+    return PULL_TO_UNITY * np.outer(warmer, warmer)
