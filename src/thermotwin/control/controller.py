@@ -38,6 +38,10 @@ class Controller(ABC):
         drive = self._clip(drive_of(float(command), self.law))
         self._follow(drive, float(reading), float(dt_s or self.period), float(feedforward))
 
+    @abstractmethod
+    def assume(self, command: float) -> None:
+        """Before the first step: this command has been on for long. Otherwise the heat is taken to have been off."""
+
     def _clip(self, drive: float) -> float:
         return min(max(self.least, drive), self.most)
 

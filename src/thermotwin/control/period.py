@@ -95,18 +95,19 @@ class ControlPeriod:
                 if zone.controller:  # what it learnt during the fault is wrong
                     zone.controller = controller_of(self.asset, heater, zone.rules.range)
 
+    def check_setpoint(self, value: float, zone: str | None = None) -> None:
+        for each in self._named(zone):
+            self._check_setpoint(each, value)
+
     def set_setpoint(self, value: float, zone: str | None = None) -> None:
-        if not abs(value) < 1e6:
-            raise InputError(f"A set point must be a temperature, not {value}.")
+        self.check_setpoint(value, zone)
         self.set_profile([Segment(setpoint=float(value), ramp_per_min=self.asset.control.ramp_per_min)], zone)
 
     def set_profile(self, segments: Sequence[Segment], zone: str | None = None) -> None:
         """With no segments, the zone has no set point, and stays off."""
-        chosen = self._named(zone)
-        for each in chosen:
-            for segment in segments:
-                self._check_setpoint(each, segment.setpoint)
-        for each in chosen:
+        for segment in segments:
+            self.check_setpoint(segment.setpoint, zone)
+        for each in self._named(zone):
             start = each.schedule.setpoint if each.schedule and self.heating else None
             band = SOAK_BAND_C * each.rules.scale.per_celsius
             each.schedule, each.manual = Schedule(segments, band, start) if segments else None, None
@@ -184,7 +185,7 @@ class ControlPeriod:
                 f"Run `thermotwin tune`, and paste in the [channels.{rules.heater}.process] that it prints."
             )
         low, high = self.asset.channels[rules.heater].setpoint_range or (rules.lowest, rules.limit)
-        if value >= rules.limit or not low <= value <= high:
+        if not (value < rules.limit and low <= value <= high):
             raise InputError(
                 f"{rules.sensor} cannot be set to {rules.degrees(value)}. Choose from {low:g} to {high:g}, "
                 f"and below its limit of {rules.degrees(rules.limit)}."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from thermotwin.control.controller import Controller
 from thermotwin.core.errors import InputError
-from thermotwin.physics.process import Law
+from thermotwin.physics.process import Law, drive_of
 
 DERIVATIVE_FILTER = 8.0  # the derivative is smoothed over td_s divided by this
 
@@ -41,6 +41,9 @@ class Pid(Controller):
         before = self._feedback()
         self.gains = gains
         self._settle_integral(self.integral + before - self._feedback())
+
+    def assume(self, command: float) -> None:
+        self._settle_integral(drive_of(command, self.law))
 
     def _feedback(self) -> float:
         return self.gains.kp * (self._error - self.gains.td_s * self._slope)

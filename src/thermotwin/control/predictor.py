@@ -12,7 +12,7 @@ from numba import njit
 from thermotwin.control.controller import Controller
 from thermotwin.core.arrays import Floats
 from thermotwin.core.errors import InputError
-from thermotwin.physics.process import Process
+from thermotwin.physics.process import Process, drive_of
 
 STRETCHES = np.arange(3, 21) / 10  # candidate dead times, as multiples of the model's
 STRETCH_DOUBT, GAIN_DOUBT = 0.4, 0.4  # standard deviations of the priors
@@ -55,18 +55,18 @@ class Predictor(Controller):
         self.lead_s = process.dead_time_s + CLOSING * pace
         # A model with next to no dead time is more likely to have missed some than to be right.
         delay = max(process.delay, 0.5 * pace - process.lag)
-        bandwidth, rest = LOAD_BANDWIDTH / pace, process.gain * self.least
+        bandwidth = LOAD_BANDWIDTH / pace
         load_drift = process.noise**2 * period * bandwidth**2 * (1 + (bandwidth * process.time_constant) ** 2)
 
-        self._loop = np.array([(process.time_constant, pace, process.noise**2, load_drift, 0, rest, rest, 0)], _LOOP)
+        self._loop = np.array([(process.time_constant, pace, process.noise**2, load_drift, 0, 0, 0, 0)], _LOOP)
         self._bank = bank = np.zeros(len(STRETCHES), _CANDIDATE)
         bank["delay"], bank["lag"] = STRETCHES * delay, STRETCHES * process.lag
         bank["prior"] = -0.5 * ((STRETCHES - 1) / STRETCH_DOUBT) ** 2
-        bank["delayed"] = bank["lagged"] = rest
-        bank["state"] = rest, 0, 1
+        bank["state"][:, GAIN] = 1
         bank["covariance"] = np.diag([1e8 * process.noise**2, load_drift * pace, GAIN_DOUBT**2])
         # The model's rise without dead time, against time. Twice the room allows for periods that come early.
-        self._history = np.full((2 * math.ceil(bank["delay"].max() / period) + 4, 2), (0.0, rest))
+        self._history = np.zeros((2 * math.ceil(bank["delay"].max() / period) + 4, 2))
+        self.assume(self.limits[0])
         # Compile now, and not once a heater is on.
         _advance(self._loop.copy(), bank.copy(), self._history.copy(), 0.0, 0.0, self.period)
 
@@ -79,6 +79,11 @@ class Predictor(Controller):
             [bank["state"][:, GAIN], bank["delay"] + bank["lag"]], axis=1, weights=np.exp(score - score.max())
         )
         return float(gain * self.process.gain), float(dead_time_s)
+
+    def assume(self, command: float) -> None:
+        rise = self.process.gain * drive_of(command, self.law)
+        self._loop["heat"] = self._loop["unlagged"] = self._history[:, 1] = rise
+        self._bank["delayed"] = self._bank["lagged"] = self._bank["state"][:, RISE] = rise
 
     def _decide(self, setpoint: float, reading: float, dt_s: float, feedforward: float) -> float:
         ambient, gain = self.process.ambient, self.process.gain

@@ -61,9 +61,6 @@ def controller_of(asset: Asset, heater: str, limits: tuple[float, float]) -> Con
     """None when the asset says too little about the zone to control it."""
     name, loop, process = asset.control.controller, asset.channels[heater].loop, process_of(asset, heater)
     check_name(name)
-    for channel in (*loop.feedforward, *filter(None, [loop.voltage])):
-        if channel not in asset.channels:
-            raise InputError(f"channels.{heater}.loop names {channel!r}, which is not a channel. Add it, or mend that.")
     gains = None if loop.kp is None else Gains(loop.kp, loop.ti_s or math.inf, loop.td_s)
     if process:
         return design(process, period=asset.period_s, limits=limits, controller=name, gains=gains)
