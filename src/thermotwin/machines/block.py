@@ -4,6 +4,7 @@ With 15 V on every heater it draws 3.4 A, and settles about 90 °C over ambient 
 """
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ FULL_V, LIMIT_C = 25.0, 150.0
 WORKPIECE_W = 4.0
 
 # Zones 1 and 2 are the first row, 3 and 4 the second, and so on. Conductances are in W/K.
-_ACROSS_W_K, _ALONG_W_K = 4.0, 16.0
+_ACROSS_W_K, _ALONG_W_K, _LOSS_W_K = 4.0, 16.0, 0.071
 _FAULTS = {
     "open": (HEATERS, "the relay of {} is open: no heat and no current"),
     "shorted": (HEATERS, "the switch of {} is shorted: full heat, whatever the command"),
@@ -27,6 +28,15 @@ _FAULTS = {
     "dead": (SENSORS, "{} reads 0"),
 }
 _DETACHED_LAG_S = 30.0
+
+
+def _settings(zone: int) -> dict[str, Any]:
+    """The model and interlock numbers of a zone whose parts all have their nominal values."""
+    links = {zone ^ 1: _ACROSS_W_K, zone - 2: _ALONG_W_K, zone + 2: _ALONG_W_K}
+    coupling = {f"u{other + 1}": round(w_k / _LOSS_W_K) for other, w_k in links.items() if 0 <= other < ZONES}
+    process = {"gain": 0.4, "time_constant": 2150, "delay": 2.5, "lag": 7.5, "ambient": 30, "law": "square"}
+    interlock = {"group": "block", "window_s": 110, "coast_s": 45, "idle_window_s": 1000, "fastest_per_s": 1}
+    return {"process": process | {"coupling": coupling}, "interlock": interlock}
 
 
 class Block:
@@ -38,7 +48,10 @@ class Block:
 
     channels = (
         *(Channel(name, "temperature", "°C", limit=LIMIT_C) for name in SENSORS),
-        *(Channel(name, "heater", "V", heats=sensor, range=(0.0, FULL_V)) for name, sensor in HEATERS.items()),
+        *(
+            Channel(name, "heater", "V", heats=sensor, range=(0.0, FULL_V), settings=_settings(zone))
+            for zone, (name, sensor) in enumerate(HEATERS.items())
+        ),
         Channel(CURRENT, "current", "A"),
     )
     faults: Mapping[str, str] = {
@@ -105,7 +118,7 @@ def _rates(parts: np.random.Generator) -> Floats:
     conduct(cartridge, metal, 0.65, 0.25)
     conduct(metal[0::2], metal[1::2], _ACROSS_W_K, 0.2)
     conduct(metal[:-2], metal[2:], _ALONG_W_K, 0.2)
-    conduct(metal, ambient, 0.071, 0.15)
+    conduct(metal, ambient, _LOSS_W_K, 0.15)
     flows[cartridge, heat], flows[metal, drawn] = 1, -1
 
     rates = np.zeros_like(flows)

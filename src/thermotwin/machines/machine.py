@@ -1,8 +1,8 @@
 """What every simulated machine offers, and how one is recorded."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -25,6 +25,13 @@ class Channel:
     limit: float | None = None  # a temperature's high limit
     heats: str | None = None  # a heater's sensor
     range: tuple[float, float] | None = None  # a heater's commands, from off to full
+    settings: Mapping[str, Any] = field(default_factory=dict, compare=False)  # more keys for its asset-file table
+
+    def table(self) -> dict[str, Any]:
+        """Its keys in an asset file, less the wiring."""
+        off = self.range[0] if self.heats and self.range else None
+        keys = {"role": self.role, "unit": self.unit, "limit": self.limit, "heats": self.heats, "range": self.range}
+        return {key: value for key, value in (keys | {"off": off}).items() if value is not None} | dict(self.settings)
 
 
 class Machine(Protocol):

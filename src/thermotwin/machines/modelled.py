@@ -1,0 +1,63 @@
+"""A machine that behaves as a thermal model says, such as one identified from a log."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from thermotwin.core.arrays import Floats
+from thermotwin.machines.machine import Channel, check_fault
+from thermotwin.physics.network import Network, Simulation
+
+
+class Modelled:
+    """`heaters` are in the order of the network's zones. Every step that takes time takes `period_s`.
+
+    It begins at `start`, steadily driven, or else at ambient with the heat off. With no seed, readings have no noise.
+    """
+
+    def __init__(
+        self,
+        network: Network,
+        heaters: tuple[Channel, ...],
+        sensors: tuple[Channel, ...],
+        period_s: float,
+        *,
+        start: Floats | None = None,
+        seed: int | None = None,
+    ) -> None:
+        self.channels = (*sensors, *heaters)
+        self.faults = {f"open:{heater.name}": f"{heater.name} gives no heat" for heater in heaters}
+        self._network, self._period_s = network, period_s
+        self._sensors = [str(heater.heats) for heater in heaters]
+        self._commands = {heater.name: (heater.range or (0.0,))[0] for heater in heaters}
+        self._cold, most = (network.drives(np.array([(h.range or (0, 0))[end] for h in heaters])) for end in (0, 1))
+        self._span = most - self._cold
+        ambient, gain = network.each("ambient"), network.each("gain")
+        start = ambient + gain * self._cold if start is None else start
+        self.first_drives = np.clip((start - ambient) / gain, self._cold, most)
+        self._simulation = Simulation(network, period_s, start, self.first_drives)
+        self._open = np.zeros(len(heaters), dtype=bool)
+        self._noise = network.each("noise") * (seed is not None)
+        self._rng = np.random.default_rng(seed or 0)
+
+    @property
+    def truth(self) -> dict[str, float]:
+        return dict(zip(self._sensors, self._simulation.temperatures.tolist(), strict=True))
+
+    def switch(self, fault: str, on: bool) -> None:
+        check_fault(self, fault)
+        self._open[list(self.faults).index(fault)] = on
+
+    def draw(self, shares: Floats) -> None:
+        """A load that takes these shares of each zone's full heat."""
+        self._simulation.drawn[:] = shares * self._span
+
+    def step(self, commands: Mapping[str, float], dt_s: float) -> dict[str, float]:
+        if dt_s not in (0, self._period_s):
+            raise ValueError(f"this machine steps by {self._period_s} s, not {dt_s}")
+        self._commands |= commands
+        if dt_s:
+            drives = self._network.drives(np.array([list(self._commands.values())]))
+            self._simulation.advance(np.where(self._open, self._cold, drives))
+        readings = self._simulation.temperatures + self._noise * self._rng.standard_normal(len(self._noise))
+        return dict(zip(self._sensors, readings.tolist(), strict=True)) | self._commands

@@ -1,0 +1,71 @@
+"""What an asset's heaters would do from here, on the models in its asset file."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from thermotwin.control.period import ControlPeriod
+from thermotwin.core.asset import Asset
+from thermotwin.core.errors import InputError
+from thermotwin.core.progress import Progress, silent
+from thermotwin.machines.machine import Spell
+from thermotwin.physics.process import command_for
+from thermotwin.scenarios.loop import Run, closed_loop
+from thermotwin.scenarios.plants import by_heater, machine_of, network_of, with_control
+
+ENOUGH_PERIODS = 2000  # with more, the period grows, up to a fifth of the dead time
+MOST_ZONE_PERIODS = 1_000_000
+
+
+def what_if(
+    asset: Asset,
+    readings: Mapping[str, float] | None = None,
+    *,
+    setpoints: float | Mapping[str, float] | None = None,
+    commands: Mapping[str, float] | None = None,
+    controller: str | None = None,
+    lost: Sequence[str] = (),
+    load: float | Mapping[str, float] = 0.0,
+    ambient: float | None = None,
+    duration_s: float = 1800.0,
+    progress: Progress = silent,
+) -> Run:
+    """Run forward from `readings`, or from cold, under the asset's interlocks. Temperatures are in its units.
+
+    `setpoints` replace the asset's own, and a zone with none holds its command in `commands`, or stays off.
+    `load` is heat drawn away, as a share of a zone's full heat. The heaters in `lost` give none.
+    """
+    dead_time_s = min(zone.dead_time_s for zone in network_of(asset).zones)
+    period_s = max(asset.period_s, min(duration_s / ENOUGH_PERIODS, dead_time_s / 5))
+    longest_s = MOST_ZONE_PERIODS / len(asset.heaters) * period_s
+    if not period_s <= duration_s <= longest_s:
+        raise InputError(
+            f"A what-if on {asset.name} can last from {period_s:g} to {longest_s:.0f} s, not {duration_s}."
+        )
+    loads = by_heater(asset, load)
+    if not all(abs(share) <= 10 for share in loads.values()):
+        raise InputError("A load is a share of a zone's full heat, such as 0.2. Give one from -10 to 10.")
+
+    asset = with_control(asset, controller, period_s)
+    machine = machine_of(asset, start=_start(asset, readings), ambient=ambient)
+    machine.draw(np.array([loads.get(heater, 0.0) for heater in asset.heaters]))
+    period = ControlPeriod(asset)
+    for heater, setpoint in by_heater(asset, setpoints).items():
+        period.set_setpoint(setpoint, heater)
+    for (heater, zone), drive in zip(period.zones.items(), machine.first_drives, strict=True):
+        if zone.controller:
+            zone.controller.assume(command_for(drive, zone.controller.law))
+        if zone.schedule is None and (command := (commands or {}).get(heater, math.nan)) > zone.rules.range[0]:
+            period.set_manual(min(command, zone.rules.range[1]), heater)
+    spells = [Spell(f"open:{heater}", 0) for heater in by_heater(asset, dict.fromkeys(lost, 0.0))]
+    return closed_loop(period, machine, duration_s, spells=spells, progress=progress)
+
+
+def _start(asset: Asset, readings: Mapping[str, float] | None) -> np.ndarray | None:
+    if readings is None:
+        return None
+    for sensor in asset.heaters.values():
+        if not abs(readings.get(sensor, math.nan)) < 1e6:
+            raise InputError(f"{sensor} has no reading to start from. Give it one, or ask again when it is back.")
+    return np.array([readings[sensor] for sensor in asset.heaters.values()], dtype=float)
