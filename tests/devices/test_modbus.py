@@ -136,7 +136,7 @@ def test_off_goes_out_before_resynchronisation_and_heat_waits_for_it(transport):
         server.mishaps.append(Mishap("lost"))
         assert link.read(0).problems
         link.write({"u": 25}, 0)
-        assert sound_poll(link).readings["u"] == (0, Gap.NONE, 0)
+        assert sound_poll(link).readings["u"][:2] == (0, Gap.NONE)
         link.close()
     assert memory.requests[:2] == [("read", "holding", 0, 3), ("write", "holding", 100, [0])]
     assert {tuple(values) for _, _, values in memory.writes} == {(0,)}

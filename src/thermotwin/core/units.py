@@ -38,3 +38,10 @@ TEMPERATURE_SCALES = {scale.symbol: scale for scale in (CELSIUS, Scale("°F", 1.
 def scale_of(unit: str) -> Scale:
     """The scale of a temperature unit. Any other unit converts to itself."""
     return TEMPERATURE_SCALES.get(unit) or Scale(unit)
+
+
+def convert(value: Value, unit: str | None, to: str | None) -> Value:
+    """From one temperature unit to another. Unless both are temperature units, the value stays as it is."""
+    if unit != to and unit in TEMPERATURE_SCALES and to in TEMPERATURE_SCALES:
+        return TEMPERATURE_SCALES[to].from_celsius(TEMPERATURE_SCALES[unit].to_celsius(value))
+    return value

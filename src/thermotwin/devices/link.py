@@ -14,6 +14,7 @@ class Reading(NamedTuple):
     value: float = math.nan
     gap: Gap = Gap.SILENT
     raw: float | None = None
+    age_s: float = 0.0  # since it was measured, where that was before this period
 
 
 SILENT = Reading()

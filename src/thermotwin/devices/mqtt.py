@@ -79,8 +79,9 @@ class MqttLink(_Connection, ReadOnly):
         self._open()
 
     def read(self, elapsed_s: float) -> Poll:
-        oldest = time.monotonic() - self._stale_s
-        fresh = {name: reading for name, (reading, measured) in self._latest.copy().items() if measured >= oldest}
+        latest, now = self._latest.copy(), time.monotonic()
+        aged = {name: reading._replace(age_s=now - measured) for name, (reading, measured) in latest.items()}
+        fresh = {name: reading for name, reading in aged.items() if reading.age_s <= self._stale_s}
         problem = self.problem or (None if fresh else f"no fresh message in the last {self._stale_s:g} s")
         return Poll(fresh, {self._name: problem} if problem else {})
 

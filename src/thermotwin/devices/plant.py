@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 
 from thermotwin.core.clock import Clock
 from thermotwin.devices.link import Reading
+from thermotwin.devices.simulator import Simulator
 
 IDLE_S = 0.1  # the longest that `samples` keeps its caller waiting
 
@@ -21,6 +22,7 @@ class Sample(NamedTuple):
 class Plant(Protocol):
     clock: Clock
     units: Mapping[str, str]
+    simulator: Simulator | None  # a simulated machine that it holds
     paced: bool  # False where time waits for the run, which can then wait for its slower parts
 
     def samples(self) -> Iterator[Sample | None]:

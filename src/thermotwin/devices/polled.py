@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from thermotwin.core.asset import Asset
 from thermotwin.core.clock import Clock
 from thermotwin.core.wiring import ModbusDevice
-from thermotwin.devices.link import SILENT, Reading
+from thermotwin.devices.link import SILENT, Poll, Reading
 from thermotwin.devices.links import open_links
 from thermotwin.devices.plant import IDLE_S, Sample
 from thermotwin.devices.worker import Worker
@@ -95,13 +95,13 @@ class PolledPlant:
         problems: dict[str, str] = {}
         for worker in self._workers:
             answered = worker.answered.is_set()
-            poll, moment = worker.latest or (None, -math.inf)
-            stale = [
-                name for name in worker.devices if not answered and time.monotonic() - moment > self._stale_s[name]
-            ]
-            problems |= dict.fromkeys(stale, "no answer in time") | (poll.problems if poll else {})
-            if poll:
-                readings |= {k: v for k, v in poll.readings.items() if self._asset.channels[k].device not in stale}
+            poll, moment = worker.latest or (Poll({}, {}), -math.inf)
+            age_s = 0.0 if answered else time.monotonic() - moment
+            stale = [name for name in worker.devices if age_s > self._stale_s[name]]
+            problems |= dict.fromkeys(stale, "no answer in time") | poll.problems
+            for name, reading in poll.readings.items():
+                if self._asset.channels[name].device not in stale:
+                    readings[name] = reading if answered else reading._replace(age_s=reading.age_s + age_s)
         return readings, problems
 
 

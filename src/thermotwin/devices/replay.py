@@ -9,12 +9,13 @@ from thermotwin.core.asset import Asset
 from thermotwin.core.errors import InputError
 from thermotwin.core.log import Log
 from thermotwin.core.names import listed, match
-from thermotwin.core.units import TEMPERATURE_SCALES
+from thermotwin.core.units import convert
 from thermotwin.core.wiring import Replay
 from thermotwin.devices.link import scaled
 from thermotwin.devices.links import in_use
 from thermotwin.devices.plant import Sample
 from thermotwin.devices.polled import pause_until
+from thermotwin.devices.simulator import Simulator
 
 
 def replay_of(asset: Asset) -> Replay | None:
@@ -24,6 +25,7 @@ def replay_of(asset: Asset) -> Replay | None:
 
 class ReplayPlant:
     paced = False
+    simulator: Simulator | None = None
 
     def __init__(self, asset: Asset, settings: Replay) -> None:
         from thermotwin.formats.reader import read_chunks
@@ -63,11 +65,4 @@ class ReplayPlant:
     def _values(self, chunk: Log, name: str) -> Floats:
         """In the asset's unit, where the log has its temperatures in another."""
         column = self._columns[name]
-        logged, wanted = (
-            TEMPERATURE_SCALES.get(unit) for unit in (chunk.units.get(column, ""), self.units.get(name, ""))
-        )
-        return (
-            wanted.from_celsius(logged.to_celsius(chunk[column]))
-            if logged and wanted and logged != wanted
-            else chunk[column]
-        )
+        return convert(chunk[column], chunk.units.get(column), self.units.get(name))

@@ -124,7 +124,7 @@ def serve(
 def _keys(channel: Channel, registers: Registers) -> dict[str, Any]:
     keys: dict[str, Any] = {"role": channel.role, "unit": channel.unit, "device": "rack"}
     if channel.heats and channel.range:
-        keys |= {"heats": channel.heats, "range": channel.range, "off": channel.range[0]}
+        keys |= {"heats": channel.heats, "range": channel.range, "off": channel.range[0], **channel.settings}
         return keys | {"register": COMMANDS + registers.heaters.index(channel.name), "format": "uint16", "scale": 0.01}
     keys |= {} if channel.limit is None else {"limit": channel.limit}
     return keys | {

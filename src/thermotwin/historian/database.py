@@ -35,7 +35,7 @@ CREATE INDEX open_alarms ON alarms (id) WHERE open;
 CREATE TABLE audit (id INTEGER PRIMARY KEY, alarm INTEGER, body TEXT NOT NULL);
 CREATE TABLE requests (id INTEGER PRIMARY KEY, expires REAL NOT NULL, outcome TEXT, message TEXT, body TEXT NOT NULL);
 CREATE INDEX waiting_requests ON requests (id) WHERE outcome IS NULL;
-CREATE TABLE outbox (id INTEGER PRIMARY KEY AUTOINCREMENT, destination TEXT NOT NULL, body TEXT NOT NULL);
+CREATE TABLE outbox (id TEXT UNIQUE NOT NULL, destination TEXT NOT NULL, body TEXT NOT NULL);
 PRAGMA user_version = {SCHEMA_VERSION};
 COMMIT;
 """

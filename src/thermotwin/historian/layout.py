@@ -25,7 +25,14 @@ class Layout:
     series: dict[Kind, tuple[str, ...]]  # the channels that have each kind of value
 
     @classmethod
-    def of(cls, asset: Asset, *, estimated: Sequence[str] = (), driven: bool = False) -> "Layout":
+    def of(
+        cls,
+        asset: Asset,
+        *,
+        estimated: Sequence[str] = (),
+        driven: bool = False,
+        units: Mapping[str, str] | None = None,
+    ) -> "Layout":
         """Set points go under their sensors' names, and commands under their heaters'."""
         channels, heaters = tuple(asset.channels), asset.heaters if driven else {}
         series: dict[Kind, tuple[str, ...]] = {
@@ -37,7 +44,7 @@ class Layout:
             "quality": channels,
             "gap": channels,
         }
-        return cls(asset.period_s, asset.units, series)
+        return cls(asset.period_s, dict(units or asset.units), series)
 
     @cached_property
     def dtype(self) -> np.dtype[np.void]:

@@ -12,7 +12,7 @@ import numpy as np
 from thermotwin.core.errors import InputError
 from thermotwin.core.log import Log
 from thermotwin.core.progress import Progress, silent
-from thermotwin.core.units import TEMPERATURE_SCALES
+from thermotwin.core.units import convert
 from thermotwin.historian.database import FILE_NAME
 from thermotwin.historian.history import History
 from thermotwin.historian.layout import Kind, Layout, Records
@@ -85,9 +85,7 @@ def _column(layout: Layout, records: Records, kind: Kind, name: str, units: dict
     if name not in layout.series[kind]:
         return np.full(len(records), np.nan)
     values = records[kind][:, layout.series[kind].index(name)].astype(np.float64)
-    then, now = (TEMPERATURE_SCALES.get(known.get(name, "")) for known in (layout.units, units))
-    if then and now and then != now and kind not in ("quality", "gap"):
-        if kind == "band":
-            return values * now.per_celsius / then.per_celsius
-        return now.from_celsius(then.to_celsius(values))
+    then, now = layout.units.get(name), units.get(name)
+    if kind not in ("quality", "gap"):
+        values = convert(values, then, now) - (convert(0.0, then, now) if kind == "band" else 0.0)
     return values if kind == "reading" else values.round(4)  # float32 would show as 23.399999618530273

@@ -26,10 +26,11 @@ class Latest:
 class Zone:
     sensor: str
     bounds: tuple[float, float]  # of the set points that are accepted
-    command: float
+    command: float | None  # None unless the run drives it
     target: float | None = None  # the set point that was asked for
     setpoint: float | None = None  # the one in force, which differs on a ramp or a profile
-    profile: tuple[Segment, ...] = ()
+    profile: tuple[Segment, ...] = ()  # the segments still to come
+    asked: tuple[Segment, ...] | None = None  # what a person put in place of the asset file's set point
 
 
 @dataclass(frozen=True)

@@ -39,11 +39,17 @@ class Reply:
 class Notice:
     """A message that waits in the outbox until its destination has taken it."""
 
+    id: str
     destination: str
     body: str
 
 
-Entry = Alarm | Event | Change | Reply | Notice | Status
+@dataclass(frozen=True)
+class Delivered:
+    notice: str
+
+
+Entry = Alarm | Event | Change | Reply | Notice | Delivered | Status
 
 
 class HistoryWriter(History):
@@ -111,8 +117,10 @@ class HistoryWriter(History):
                 self.db.execute("INSERT INTO audit (alarm, body) VALUES (?, ?)", (entry.alarm, encode(entry)))
             case Reply(number, Answer(outcome, message)):
                 self.db.execute("UPDATE requests SET outcome = ?, message = ? WHERE id = ?", (outcome, message, number))
-            case Notice(destination, body):
-                self.db.execute("INSERT INTO outbox (destination, body) VALUES (?, ?)", (destination, body))
+            case Notice():
+                self.db.execute("INSERT INTO outbox VALUES (?, ?, ?)", (entry.id, entry.destination, entry.body))
+            case Delivered(notice):
+                self.db.execute("DELETE FROM outbox WHERE id = ?", (notice,))
 
     def take_requests(self) -> list[tuple[int, Request]]:
         """Each request is taken once, and never after it has expired. Call this outside a transaction."""
@@ -129,19 +137,15 @@ class HistoryWriter(History):
     def next_alarm_id(self) -> int:
         return self.db.execute("SELECT coalesce(max(id), 0) + 1 FROM alarms").fetchone()[0]
 
-    def outbox(self, destination: str, limit: int) -> list[tuple[int, str]]:
-        """The oldest notices that are still to be sent there."""
-        query = "SELECT id, body FROM outbox WHERE destination = ? ORDER BY id LIMIT ?"
-        return self.db.execute(query, (destination, limit)).fetchall()
-
-    def delivered(self, numbers: Iterable[int]) -> None:
-        self.db.executemany("DELETE FROM outbox WHERE id = ?", ((number,) for number in numbers))
+    def outbox(self) -> list[Notice]:
+        """The notices that are still to be sent, oldest first."""
+        return [Notice(*row) for row in self.db.execute("SELECT id, destination, body FROM outbox ORDER BY rowid")]
 
     def _keep(self, key: str, body: str) -> None:
         self.db.execute("INSERT OR REPLACE INTO kept VALUES (?, ?)", (key, body))
 
     def _put_event(self, event: Event) -> None:
-        key = json.dumps([event.raised, event.verdict, event.kind, event.channels])
+        key = f"{event.raised} {event.number}"
         query = "UPDATE events SET ended = ?, body = ? WHERE key = ? AND ended IS NULL"
         if not self.db.execute(query, (event.end, encode(event), key)).rowcount:
             query = "INSERT INTO events (key, raised, ended, body) VALUES (?, ?, ?, ?)"
