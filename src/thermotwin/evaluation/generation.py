@@ -45,7 +45,7 @@ def likeness(made: Windows, real: Windows) -> Likeness:
     from scipy.spatial.distance import cdist
 
     def flat(windows: Windows) -> Floats:
-        few = windows.where(np.arange(len(windows.rare)) % -(-len(windows.rare) // MOST_COMPARED) == 0)
+        few = windows.where(slice(None, None, 1 + len(windows.rare) // MOST_COMPARED))
         parts = ((few.features, real.features), (few.changes_c, real.changes_c))
         scaled = [part / np.maximum(like.std(axis=(0, 1)), 1e-6) for part, like in parts]
         return np.hstack([part.reshape(len(part), -1) for part in scaled])

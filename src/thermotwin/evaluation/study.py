@@ -1,5 +1,6 @@
 """What the inverter paper's experiments share: a user's logs as a dataset, and scores on its test part."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -35,7 +36,10 @@ class Spread:
     def __str__(self) -> str:
         if np.isnan(self.mean):
             return "none"
-        return f"{self.mean:.4g}" + (f" ± {self.sd:.2g}" if self.sd > 1e-12 * abs(self.mean) else "")
+        if not self.sd > 1e-9 * abs(self.mean):
+            return f"{self.mean:.4g}"
+        decimals = max(1 - math.floor(math.log10(self.sd)), 0)
+        return f"{self.mean:.{decimals}f} ± {self.sd:.{decimals}f}"
 
 
 @dataclass(frozen=True)
@@ -56,9 +60,9 @@ class Errors:
         truth, last_c = truth - truth.mean(axis=0), test.last_c - truth.mean(axis=0)
         forecasts = [last_c + each[:, -1] for each in changes_c]
         scores = [score(truth, each) for each in forecasts]
-        overall = (Spread.of([getattr(each, name) for each in scores]) for name in ("mse", "rmse", "mae", "r2"))
+        overall = {name: Spread.of([getattr(each, name) for each in scores]) for name in ("mse", "rmse", "mae", "r2")}
         rare_mse = Spread.of([score(truth[test.rare], each[test.rare]).mse for each in forecasts])
-        return cls(*overall, rare_mse=rare_mse)  # type: ignore[misc]
+        return cls(**overall, rare_mse=rare_mse)
 
 
 def dataset(logs: Log | Sequence[Log], recipe: Sttr, *, horizon: float | None = None, **given: Any) -> Dataset:

@@ -86,4 +86,4 @@ class Encoder:
         return np.where(np.isfinite(picked), features, self.usual)
 
     def only(self, features: Bools) -> "Encoder":
-        return Encoder(*(array[features] for array in (self.source, self.state, self.low, self.span, self.usual)))
+        return Encoder(**{name: array[features] for name, array in vars(self).items()})

@@ -10,7 +10,9 @@ from plotly.subplots import make_subplots
 
 from thermotwin.core.arrays import Floats
 from thermotwin.core.clock import duration_text
-from thermotwin.core.names import listed
+from thermotwin.core.names import listed, split_unit
+from thermotwin.core.roles import Roles
+from thermotwin.core.units import TEMPERATURE_SCALES
 from thermotwin.evaluation.ablation import Ablation
 from thermotwin.evaluation.generation import Generation
 from thermotwin.evaluation.robustness import DRIFT, MASKED, NOISE, REPLACED, Case, Robustness
@@ -107,6 +109,13 @@ def generation_sections(result: Generation) -> list[Section]:
     return [Section("Real and generated windows", [how, table, _windows(result)])]
 
 
+def _label(roles: Roles, channel: int) -> str:
+    """A channel's name for an axis. Every temperature is drawn in °C, whatever its name says."""
+    name = roles.channels[channel]
+    in_celsius = name in roles.temperatures or roles.units.get(name) in TEMPERATURE_SCALES
+    return literal(f"{split_unit(name)[0]} (°C)" if in_celsius else name)
+
+
 def _figure(figure: go.Figure, height: int, **layout: Any) -> go.Figure:
     return figure.update_layout(template=THEME, height=height, hovermode="closest", **layout)
 
@@ -134,7 +143,7 @@ def _curves(result: Ablation, sensor: int) -> go.Figure:
             values = (test.last_c + changes_c[:, -1])[:, sensor].astype(np.float32)
             shown = name in ("measured", "M1", "M5") or "legendonly"
             figure.add_scatter(y=values, name=name, line={"color": COLOURS.get(name, INK), "width": 1.2}, visible=shown)
-    title = f"{literal(result.data.roles.temperatures[sensor])} (°C)"
+    title = _label(result.data.roles, sensor)
     return _figure(figure, 340, xaxis_title="test window, in order of time", yaxis_title=title)
 
 
@@ -170,7 +179,7 @@ def _windows(result: Generation) -> go.Figure:
         for row, feature in enumerate(shown, start=1):
             for course in _courses(windows, result.data, feature)[:: -(-len(windows.rare) // DRAWN_WINDOWS)]:
                 figure.add_scatter(x=seconds, y=course, name=name, mode="lines", line=line, row=row, col=column)
-            figure.update_yaxes(title=literal(roles.channels[framing.encoder.source[feature]]), row=row, col=1)
+            figure.update_yaxes(title=_label(roles, framing.encoder.source[feature]), row=row, col=1)
     figure.update_xaxes(title="seconds from now", row=len(shown))
     return _figure(figure, 100 + 220 * len(shown), showlegend=False)
 

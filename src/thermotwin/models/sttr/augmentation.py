@@ -19,7 +19,7 @@ def augment(data: Dataset, method: Augmenter | None, *, seed: int = 0, progress:
     if method is None:
         return data
     added = generated(data, method, seed=seed, progress=progress)
-    return replace(data, training=Windows(*map(np.concatenate, zip(data.training, added, strict=True))))
+    return replace(data, training=Windows.joined([data.training, added]))
 
 
 def generated(data: Dataset, method: Augmenter, *, seed: int = 0, progress: Progress = silent) -> Windows:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,8 +31,13 @@ class Windows(NamedTuple):
     last_c: Floats  # samples × temperatures
     rare: Bools  # whether the rare condition held at some step
 
-    def where(self, chosen: Bools) -> "Windows":
-        return Windows(*(array[chosen] for array in self))
+    def where(self, chosen: Any) -> "Windows":
+        """The windows that a slice or a mask picks."""
+        return self._make(array[chosen] for array in self)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Windows"]) -> "Windows":
+        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,9 +135,9 @@ def _windows(logs: Sequence[Rows], table: Floats, part: slice, most: int, framin
             windows = framing.window.advance(framing.window.start(), rows, origins)
             last_c = rows.values[origins, : framing.sensors]
             changes_c = outcomes(rows, origins, framing.leads, framing.sensors) - last_c[:, None]
-            found.append((framing.encoder.encode(windows), changes_c, last_c, windows[..., -1].any(axis=1)))
+            found.append(Windows(framing.encoder.encode(windows), changes_c, last_c, windows[..., -1].max(axis=1) > 0))
         first += len(log.time)
     if not found:
         return Windows(np.empty(0), np.empty(0), np.empty(0), np.empty(0, dtype=bool))
-    whole = Windows(*map(np.concatenate, zip(*found, strict=True)))
+    whole = Windows.joined(found)
     return whole.where(np.isfinite(whole.changes_c).all(axis=(1, 2)))

@@ -121,7 +121,7 @@ class Sttr:
         for name, (low, high) in _RANGES.items():
             whole = isinstance(low, int)
             for value in self._tried(name) if name in GRID else [getattr(self, name)]:
-                if not (isinstance(value, Integral if whole else Real) and low <= value <= high):
+                if not (isinstance(value, Integral if whole else Real) and low <= float(value) <= high):
                     raise InputError(f"{name} is {value!r}. Give a {'whole ' * whole}number from {low:g} to {high:g}.")
         if any(hidden % 2 for hidden in self._tried("hidden")):
             raise InputError("Two attention heads share the hidden units. Give an even number of them.")
