@@ -43,9 +43,10 @@ _DATED = re.compile(
     re.I | re.ASCII,
 )
 _COMPACT = re.compile(
-    r"(?:19|20)\d\d[01]\d[0-3]\d(?P<gap>[T_ -]?)[0-2]\d(?P<mark>:?)[0-5]\d(?P<second>:?[0-5]\d)?(?P<z>Z?)"
+    r"(?:19|20)\d\d[01]\d[0-3]\d(?:(?P<gap>[T_ -]?)[0-2]\d(?P<mark>:?)[0-5]\d(?P<second>:?[0-5]\d)?(?P<z>Z?))?"
 )
-# Both Python and Polars read this one.
+# Both Python and Polars read these.
+_YEAR_LAST = r"(\d\d:\d\d:\d\d(?: [A-Z]{3,4})?) (\d{4})$"
 _SPAN = (
     r"(?i)^'?(?P<sign>-)?(?:(?P<days>\d+)(?: ?d(?:ays?)?,? ?|[ .:]))??"
     r"(?P<first>\d+):(?P<second>\d\d?)(?::(?P<third>\d\d?))?"
@@ -55,7 +56,7 @@ _span = re.compile(_SPAN, re.ASCII).match
 
 
 def _spaced(text: str) -> str:
-    return re.sub(r"\s", " ", text).strip()
+    return re.sub(_YEAR_LAST, r"\2 \1", " ".join(text.split()))
 
 
 def _dated(text: str) -> re.Match[str] | None:
@@ -73,7 +74,7 @@ def kind_of(text: str) -> str:
         return ""
     if found := _dated(text):
         return "stamp" if found["hour"] else "date"
-    return "span" if _span(text) else "stamp" if _COMPACT.fullmatch(text) else ""
+    return "span" if _span(text) else "" if not _COMPACT.fullmatch(text) else "stamp" if len(text) > 8 else "date"
 
 
 def offset_in(text: str) -> float | None:
@@ -153,11 +154,12 @@ def _like(text: pl.Series, example: str, order: str) -> pl.Series:
     """Microseconds of the values that have the example's shape, and null for the rest."""
     if compact := _COMPACT.fullmatch(example):
         seconds = f"{compact['mark']}%S" if compact["second"] else ""
-        return _parsed(text, f"%Y%m%d{compact['gap']}%H{compact['mark']}%M{seconds}{compact['z']}")
+        of_day = f"{compact['gap']}%H{compact['mark']}%M{seconds}{compact['z']}"
+        return _parsed(text, "%Y%m%d" + of_day * (len(example) > 8))
     found = _dated(example)
     assert found is not None
     if found.string != example:
-        text = text.str.replace_all(r"\s", " ").str.strip_chars()
+        text = text.str.replace_all(r"\s+", " ").str.strip_chars().str.replace(_YEAR_LAST, "${2} ${1}")
     if found["lead"]:
         text = text.str.replace(r"^(?:'|\p{L}+\.?,? )", "")
     if not (found["a"] + found["b"]).isdigit():

@@ -25,7 +25,7 @@ def time_kind(sample: pl.Series) -> str:
         return ""
     cells = [cell.strip() for cell in sample.drop_nulls().head(15) if cell.strip()]
     kinds = Counter(map(stamps.kind_of, cells))
-    if 2 * kinds[""] >= len(cells):
+    if 2 * kinds[""] >= len(cells) or (cells[0].isdigit() and not re.search("(?i)dat|time|stamp|zeit", sample.name)):
         return ""
     if kinds["stamp"] and all(re.match(r"1899-12-3[01] ", cell) for cell in cells[:2]):
         return "span"  # a spreadsheet's time of day

@@ -20,7 +20,7 @@ from thermotwin.formats.table import SPARE, Table
 BLOCK = 1 << 23  # characters
 HEAD = 1 << 18
 # A log is nearly all digits, which is too little text to tell other code pages from these: they need --encoding.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+ENCODINGS = ["utf_8", "cp1252", "latin_1", "utf_16", "utf_32", "utf_16_le", "utf_16_be"]  # the likeliest first
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", "  ": "wide spaces", " ": "spaces"}
 # Spaces part cells, except inside quotes, before a unit in brackets, and within a date and its time.
 _TOGETHER = r'"[^"\n]*"|(?i:date time)|\d[-/.]\d\d?[-/.]\d+ \d\d?:[\d:.]+(?: [AP]M)?| [(\[][^)\]\n]{0,20}[)\]]'
@@ -28,8 +28,10 @@ _GAPS = {" ": re.compile(rf"({_TOGETHER})|[ \t]+"), "  ": re.compile(r'("[^"\n]*
 
 
 def text_table(source: Source, head: bytes, options: Options) -> Table:
-    match = from_bytes(head.rstrip(bytes(range(128, 256))), cp_isolation=ENCODINGS, threshold=1).best()
-    encoding = options.encoding or (match and match.encoding)
+    fitting = from_bytes(head.rstrip(bytes(range(128, 256))), cp_isolation=ENCODINGS, threshold=1)
+    encoding = options.encoding or next(
+        (name for name in ENCODINGS for fit in fitting if name in fit.could_be_from_charset), None
+    )
     if not encoding:
         raise InputError("it is not text, Parquet or a workbook. Export the log as CSV, or name its --encoding.")
     text = _Text(source, encoding)
@@ -150,7 +152,7 @@ def _cut_short(before: Grid, last: Grid, width: int) -> bool:
 
 
 def _rows(text: str, delimiter: str) -> Grid:
-    """One row for each line. A quoted cell may span lines, which then get empty rows; a stray quote ends with its line."""
+    """A row for each line: a quoted cell that spans lines leaves empty rows. A stray quote ends with its line."""
     lines = text.removesuffix("\n").split("\n")
     grid: Grid = []
     while len(grid) < len(lines):

@@ -9,8 +9,9 @@ from thermotwin.formats.layout import Extent, Grid, cell_kind, filled_width
 
 MOST_ROWS = 16
 TIME_NAME = re.compile(
-    r"\b(?:time\w*|\w*stamp|date\w*|ts|elapsed|epoch|unix\w*|utc|clock|\w*zeit\w*|datum|temps|heure|tiempo|fecha|hora|ora|tijd"
-    r"|czas|aika|tid|время|дата|x value|millis|sec(?:ond)?s?|minutes|hours)\b|时间|時[間刻]|日[期時付]|시간|^(?:t|tempo)$"
+    r"\b(?:time\w*|\w*stamp|date\w*|ts|elapsed|epoch|unix\w*|utc|clock|\w*zeit\w*|datum|temps|heure|tiempo|fecha|hora"
+    r"|ora|tijd|czas|aika|tid|время|дата|x value|millis|sec(?:ond)?s?|minutes|hours)\b"
+    r"|时间|時[間刻]|日[期時付]|시간|^(?:t|tempo)$"
 )
 _UNIT_LABEL = re.compile(r"\b(?:units?|einheit\w*|unites?|unidad\w*|uom)\b")
 
@@ -59,12 +60,14 @@ def _tidy(cell: str) -> str:
 def _name_score(row: list[str], filled: list[bool]) -> float:
     """Names are words, one over each column that holds something, and all different."""
     over = [cell for cell, used in zip(row, filled, strict=False) if used and cell]
-    if len(over) < max(min(2, sum(filled) - 1), 0.4 * sum(filled)):
+    if len(over) < max(1, min(2, sum(filled) - 1), 0.4 * sum(filled)):
         return 0
     worth = {"w": 1.0, "n": 0.7, "t": 0.0}
     score = sum(0.3 if known_unit(cell) else worth[cell_kind(cell)] for cell in set(over))
     if sum(filled) > 1 and (len(over) == 1 or over[0].endswith(":")):  # a title, or a setting and its value
         score /= 4
+    if re.match("(?i)desc|comment|beschr", over[0]):
+        score /= 2
     timed = any(TIME_NAME.search(words(cell[:80])) for cell in over[:4])
     overhang = max(0, filled_width(row) - len(filled))
     return (score + 0.5 * timed) * (len(over) / sum(filled)) / (1 + overhang / len(filled))

@@ -7,6 +7,7 @@ from itertools import groupby
 
 from thermotwin.core.cells import number_in
 from thermotwin.core.errors import InputError
+from thermotwin.core.names import listed
 from thermotwin.core.stamps import kind_of
 from thermotwin.formats.options import MOST_COLUMNS
 
@@ -92,6 +93,11 @@ def _continues(grid: Grid, kinds: dict[int, str], earlier: list[int], heading: l
     """Whether rows further up belong to the same table: no header lies between, or the same one stands above both."""
     above = grid[: earlier[0]]
     if heading:
-        return grid[max(heading)] in above
+        names = grid[max(heading)]
+        if names not in above and len(earlier) > 1 and names[0] and any(row[:1] == names[:1] for row in above[-4:]):
+            raise InputError(
+                f"its columns change on line {max(heading) + 1}, to {listed(names)}. Split the file there."
+            )
+        return names in above
     named = any(_names_columns(kinds[index], kinds[first]) for index in kinds if index < earlier[0])
     return named or 2 * filled_width(grid[earlier[-1]]) > filled_width(grid[first])

@@ -96,7 +96,7 @@ class Long:
         names = distinct(name for name, *_ in found)
         time, columns = align({name: (time, values) for name, (_, _, time, values) in zip(names, found, strict=True)})
         units = units_of(names) | {name: unit for name, (_, unit, *_) in zip(names, found, strict=True) if unit}
-        text = f"a long table: {len(log):,} rows became {len(time):,}, with a channel for each {' and '.join(map(repr, tags))}"
+        text = f"a long table, with a channel for each {' and '.join(tags)}: {len(log):,} rows became {len(time):,}"
         decisions.append(Decision("shape", text, "--tag-column"))
         return replace(log, time=time, columns=columns, units=units, states={})
 

@@ -177,5 +177,5 @@ def _say(remarks: list[tuple[str, str]], options: Options) -> None:
     for topic, count in said.items():
         if count > MOST_REMARKS:
             options.remark(
-                f"There are {count - MOST_REMARKS} more remarks like that ({topic}); `thermotwin inspect` shows a file's."
+                f"And {count - MOST_REMARKS} more like that ({topic}): `thermotwin inspect` shows each file's."
             )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -29,7 +29,7 @@ _CALENDAR = (
 )
 _MILLISECONDS = re.compile("ms|msec|milli ?(?:tm|sec(?:ond)?s?)")
 _INTERVAL = re.compile(
-    r"(?:interval\w*|period|sampling|sample time|delta.?[xt])\D{0,20}?(\d+(?:[.,]\d+)?) ?([a-z]*)", re.I
+    r"(?:interval\w*|period|sampling|sample time|delta.?[xt])\D{0,20}?(\d+:\d\d:\d\d|\d+(?:[.,]\d+)?) ?([a-z]*)", re.I
 )
 _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
@@ -54,29 +54,44 @@ def find_times(table: Table, cells: dict[str, Cells], options: Options) -> Times
         raise InputError(
             f"--time takes one or two of its columns, not {listed(options.time)}. It has: {listed(sample.columns, 40)}."
         )
-    if not names and (calendar := _calendar(sample, cells)):
+    if not names and (calendar := _calendar(sample)):
         return calendar
     names = names or _stamp_columns(sample) or _number_columns(table, cells)
     if not names:
         return _untimed(table)
     times = from_columns(table, names, options)
-    if not options.time and not times.clock.dated and not (time_kind(sample[names[0]]) or _named_time(table, names[0])):
+    if time_kind(sample[names[0]]):
+        return _with_halves(_with_milliseconds(times, sample), sample)
+    if not (options.time or times.clock.dated or _named_time(table, names[0])):
         if _stated_interval(table):
             return _untimed(table)
-        times.decisions.append(
-            Decision(
-                "time",
-                f"no column is named as the time: took {names[0]!r} as seconds",
-                "--time, --time-unit or --row-interval",
-                True,
-            )
-        )
-    fine = [name for name in sample.columns if name not in names and _MILLISECONDS.fullmatch(words(name))]
-    if fine and time_kind(sample[names[0]]) and not (cells[fine[0]].numbers(sample[fine[0]]) >= 1000).any():
-        whole = times.seconds
-        times.seconds = lambda frame: whole(frame) + np.nan_to_num(cells[fine[0]].numbers(frame[fine[0]])) / 1000
-        times.columns += fine[:1]
+        text = f"no column is named as the time: took {names[0]!r} as {options.time_unit or 'seconds'}"
+        times.decisions.append(Decision("time", text, "--time or --row-interval", doubtful=not options.time_unit))
     return times
+
+
+def _with_milliseconds(times: Times, sample: pl.DataFrame) -> Times:
+    name = next((name for name in sample.columns if _MILLISECONDS.fullmatch(words(name))), None)
+    if name is None or name in times.columns or not np.fmax.reduce(Cells().numbers(sample[name])) < 1000:
+        return times
+
+    def seconds(frame: pl.DataFrame) -> Floats:
+        return times.seconds(frame) + np.nan_to_num(Cells().numbers(frame[name])) / 1000
+
+    return replace(times, columns=[*times.columns, name], seconds=seconds)
+
+
+def _with_halves(times: Times, sample: pl.DataFrame) -> Times:
+    """AM or PM, in a column of its own after the time."""
+    clock = times.columns[-1]
+    name = [*sample.columns, clock][sample.columns.index(clock) + 1]
+    if sample[name].dtype != pl.String or not sample[name].str.contains("(?i)^[ap]m$").any():
+        return times
+
+    def seconds(frame: pl.DataFrame) -> Floats:
+        return times.seconds(frame.with_columns(frame[clock] + " " + frame[name].str.strip_chars()))
+
+    return replace(times, columns=[*times.columns, name], seconds=seconds)
 
 
 def from_columns(table: Table, names: list[str], options: Options) -> Times:
@@ -91,11 +106,8 @@ def from_columns(table: Table, names: list[str], options: Options) -> Times:
     times = Times(list(names), lambda frame: line.seconds(frame[first.name]), line.clock, timeline=line)
     if len(names) > 1:
         times.seconds = _DateAndTime(line, names[1], not time_kind(table.sample[names[1]]))
-    times.decisions.append(
-        Decision(
-            "time", f"{line.form} in {' and '.join(map(repr, names))}", "--time" if line.kind else "--time, --time-unit"
-        )
-    )
+    text = f"{line.form} in {' and '.join(map(repr, names))}"
+    times.decisions.append(Decision("time", text, "--time" if line.kind else "--time, --time-unit"))
     if line.order:
         text = _ORDERS[line.order.order]
         if not line.order.sure:
@@ -120,9 +132,8 @@ class _DateAndTime:
         if dates.dtype == pl.String and dates.null_count():  # people write the date only when it changes
             dates = dates.fill_null(strategy="forward").fill_null(pl.lit(self.latest, pl.String))
         self.latest = dates[-1] if dates.dtype == pl.String else None
-        return self.dates.seconds(dates) + (
-            (DAY_S * Cells().numbers(times)).round(3) if self.in_days else span_seconds(times)
-        )
+        of_day = (DAY_S * Cells().numbers(times)).round(3) if self.in_days else span_seconds(times)
+        return self.dates.clock.possible(self.dates.seconds(dates) + of_day)
 
 
 def _stamp_columns(sample: pl.DataFrame) -> list[str]:
@@ -176,16 +187,14 @@ def _number_columns(table: Table, cells: dict[str, Cells]) -> list[str]:
     )
 
 
-def _calendar(sample: pl.DataFrame, cells: dict[str, Cells]) -> Times | None:
+def _calendar(sample: pl.DataFrame) -> Times | None:
     """Year, month, day and so on, each in a column of its own."""
     found = [next((name for name in sample.columns if re.fullmatch(part, name.lower())), "") for part in _CALENDAR]
     if not all(found[:4]) or any(map(time_kind, sample)):
         return None
 
     def seconds(frame: pl.DataFrame) -> Floats:
-        year, month, day, *clock = (
-            cells[name].numbers(frame[name]) if name else np.zeros(len(frame)) for name in found
-        )
+        year, month, day, *clock = (Cells().numbers(frame[name]) if name else np.zeros(len(frame)) for name in found)
         digits = pl.Series((year + 2000 * (year < 100)) * 10_000 + month * 100 + day).cast(pl.Int64, strict=False)
         dates = digits.cast(pl.String).str.to_datetime("%Y%m%d", strict=False).dt.epoch("s").to_numpy()
         return Clock().possible(dates + 3600 * clock[0] + 60 * clock[1] + clock[2])
@@ -195,29 +204,22 @@ def _calendar(sample: pl.DataFrame, cells: dict[str, Cells]) -> Times | None:
 
 
 def _stated_interval(table: Table) -> float | None:
+    """From a line of the preamble such as 'Sampling interval, 10 s' or 'Interval: 00:05:00'."""
     for row in table.above:
         if row != table.heading and (found := _INTERVAL.search(" ".join(row)[:200])) and found[2].lower() != "hz":
-            span = span_seconds(pl.Series(row)) if ":" in "".join(row[1:]) else [np.nan]
-            stated = np.fmax.reduce(span)
-            return (
-                float(found[1].replace(",", ".")) * number_scale(np.zeros(1), found[2] or found[0])[2]
-                if np.isnan(stated)
-                else stated
-            )
+            if ":" in found[1]:
+                return float(np.nan_to_num(span_seconds(pl.Series([found[1]]))[0]))
+            return float(found[1].replace(",", ".")) * number_scale(np.zeros(1), found[2] or found[0])[2]
     return None
 
 
 def _untimed(table: Table) -> Times:
     for column in table.sample:
-        cells = column.drop_nulls()
-        if (
-            len(cells)
-            and column.dtype == pl.String
-            and (_named_time(table, column.name) or re.search(r"\d:\d\d", cells[0]))
-        ):
+        first = str(next(iter(column.drop_nulls()), ""))[:60]
+        if first and (_named_time(table, column.name) or re.search(r"\d:\d\d", first)):
             raise InputError(
-                f"the times in {column.name!r}, such as {cells[0][:60]!r}, are in no form that is known. Write them like "
-                "2024-05-31 14:02:11, or give --time, --separator or --row-interval."
+                f"the times in {column.name!r}, such as {first!r}, are in no form that is known. "
+                "Write them like 2024-05-31 14:02:11, or give --time, --separator or --row-interval."
             )
     interval = _stated_interval(table)
     basis = "as its preamble says" if interval else "which is a guess"
