@@ -8,19 +8,26 @@ import numpy as np
 import plotly.graph_objects as go
 from numpy.typing import NDArray
 
-from thermotwin.core.arrays import Floats, Ints
+from thermotwin.core.arrays import Floats
 from thermotwin.core.clock import Clock
+from thermotwin.report.thinning import thin
 
-BUCKETS = 900  # about one for each pixel across a plot
 UNDATED = Clock()
 
 # Grey for what is normal, and colour for what is not. The hues are Okabe and Ito's, safe for colour-blind readers.
 INK, GREY, GRID, BLUE = "#1f2933", "#6b7785", "#e8ebef", "#0072b2"
 PALETTE = (INK, BLUE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#d55e00", GREY)
-VERDICT_COLOURS = {"equipment": "#c62828", "sensor": "#b86e00", "undetermined": "#7b5ea7"}
+VERDICT_COLOURS = {"equipment": "#c62828", "sensor": "#b36b00", "undetermined": "#7b5ea7"}
 LIMIT_COLOUR = VERDICT_COLOURS["equipment"]
 
-_AXIS = {"gridcolor": GRID, "linecolor": GRID, "zeroline": False, "automargin": True, "title": {"standoff": 8}}
+_AXIS = {
+    "gridcolor": GRID,
+    "linecolor": GRID,
+    "zeroline": False,
+    "automargin": True,
+    "title": {"standoff": 8},
+    "ticklabelstandoff": 4,
+}
 THEME = go.layout.Template(
     layout={
         "font": {"family": "system-ui, 'Segoe UI', Helvetica, Arial, sans-serif", "size": 12, "color": INK},
@@ -36,27 +43,6 @@ THEME = go.layout.Template(
     }
 )
 CONFIG = {"responsive": True, "displaylogo": False, "modeBarButtons": [["toImage", "zoom2d", "pan2d", "resetScale2d"]]}
-
-
-def thin(*series: Floats, buckets: int = BUCKETS) -> Ints:
-    """The rows that draw the same picture as all of them.
-
-    Of each bucket of neighbouring rows, each series keeps its lowest, its highest and a missing one. So no peak and no
-    one-row dropout is lost.
-    """
-    rows = len(series[0])
-    if rows <= 2 * buckets:
-        return np.arange(rows)
-    width = -(-rows // buckets)
-    starts = np.arange(0, rows, width)
-    keep = [np.array([0, rows - 1])]
-    for values in series:
-        table = np.pad(values, (0, -rows % width), mode="edge").reshape(-1, width)
-        missing = np.isnan(table)
-        keep.append(starts + np.where(missing, np.inf, table).argmin(axis=1))
-        keep.append(starts + np.where(missing, -np.inf, table).argmax(axis=1))
-        keep.append((starts + missing.argmax(axis=1))[missing.any(axis=1)])
-    return np.unique(np.concatenate(keep))
 
 
 def literal(text: str) -> str:
@@ -79,7 +65,7 @@ def positions(time: Floats, clock: Clock) -> NDArray[Any]:
 def panels(*titles: str, clock: Clock = UNDATED, heights: Sequence[int] | None = None) -> go.Figure:
     """An empty figure of stacked plots on one time axis, each with its y title. Heights are in pixels."""
     sizes = np.array(heights or [280] + [120] * (len(titles) - 1))
-    gap = 22
+    gap = 26
     total = int(sizes.sum()) + gap * (len(sizes) - 1)
     tops = total - np.cumsum(sizes + gap) + sizes + gap
     layout: dict[str, Any] = {"template": THEME, "height": total + 80, "hoversubplots": "axis"}
@@ -133,11 +119,22 @@ def add_band(
 ) -> None:
     """Shade between two series. Add it before the lines that should lie over it."""
     rows = thin(low, high)
-    rows = rows[np.isfinite(low[rows] + high[rows])]
-    edge = {"x": positions(time[rows], clock), "yaxis": y_axis(panel), "name": literal(name), "legendgroup": name}
-    edge |= {"mode": "lines", "line": {"width": 0}, "hoverinfo": "skip"}
-    figure.add_scatter(y=low[rows].astype(np.float32), showlegend=False, **edge)
-    figure.add_scatter(y=high[rows].astype(np.float32), fill="tonexty", fillcolor=translucent(colour, 0.2), **edge)
+    runs = np.split(rows, np.flatnonzero(~np.isfinite(low[rows] + high[rows])))
+    x, y = [], []
+    for run in runs:  # one closed outline each, so that a gap stays empty
+        known = run[np.isfinite(low[run] + high[run])]
+        x += [time[known], time[known[::-1]], time[known[:1]]]
+        y += [high[known], low[known[::-1]], np.full(len(known[:1]), np.nan)]
+    figure.add_scatter(
+        x=positions(np.concatenate(x), clock),
+        y=np.concatenate(y).astype(np.float32),
+        name=literal(name),
+        yaxis=y_axis(panel),
+        mode="none",
+        fill="toself",
+        fillcolor=translucent(colour, 0.2),
+        hoverinfo="skip",
+    )
 
 
 def add_limit(figure: go.Figure, value: float, label: str, *, panel: int = 1) -> None:
@@ -145,7 +142,7 @@ def add_limit(figure: go.Figure, value: float, label: str, *, panel: int = 1) ->
     figure.add_shape(
         {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "yref": y_axis(panel), "y0": value, "y1": value},
         line={"color": LIMIT_COLOUR, "width": 1, "dash": "dash"},
-        label={"text": literal(label), "textposition": "start", "yanchor": "top", "font": {"color": LIMIT_COLOUR}},
+        label={"text": literal(label), "textposition": "start", "yanchor": "bottom", "font": {"color": LIMIT_COLOUR}},
     )
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import jinja2
 import plotly.graph_objects as go
@@ -12,34 +12,12 @@ from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
 from thermotwin.formats.atomic import replacing
+from thermotwin.report.cells import Link, Table, Tag
 from thermotwin.report.figures import CONFIG, VERDICT_COLOURS
 
+__all__ = ["Block", "Link", "Section", "Table", "Tag", "render", "write_html", "write_page"]
 
-@dataclass(frozen=True)
-class Link:
-    """A table cell that leads to a file beside the page."""
-
-    text: str
-    path: str
-
-
-@dataclass(frozen=True)
-class Tag:
-    """A table cell that stands out. `tone` is a verdict, or anything else for grey."""
-
-    text: str
-    tone: str
-
-
-@dataclass(frozen=True)
-class Table:
-    """Cells are text, numbers (floats are shown to three digits), links or tags."""
-
-    headings: Sequence[str]
-    rows: Sequence[Sequence[object]]
-
-
-Block = str | Table | go.Figure
+Block: TypeAlias = str | Table | go.Figure
 
 
 @dataclass(frozen=True)
