@@ -1,29 +1,35 @@
 """What a forecasting method must provide, and the backtest on which its intervals are calibrated."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from thermotwin.core.arrays import Floats, Ints
+from thermotwin.core.arrays import Bools, Floats, Ints
+from thermotwin.core.clock import duration_text
+from thermotwin.core.errors import InputError
 from thermotwin.core.rows import Rows
 
 BACKTEST_ORIGINS = 3000  # enough to place a 5% tail within half a point
+BLOCK_ROWS = 4096
+FOLDS, LEAST_ORIGINS = 15, 30
 GAP_STEPS = 5  # a step this many times the usual one is a gap: nothing is interpolated across it
 
 
-class Predictor(Protocol):
-    """Point forecasts in °C. `Forecaster` adds the intervals, known loads and the following of faults."""
-
-    @property
-    def leads(self) -> Floats:
-        """Seconds ahead: positive and rising."""
-
+class Remembers(Protocol):
     def start(self) -> Any:
         """The running state before any row."""
 
     def advance(self, state: Any, rows: Rows, origins: Ints) -> Floats:
         """Take in the rows, and return what is known at those that `origins` number: origins × features."""
+
+
+class Predictor(Remembers, Protocol):
+    """Point forecasts in °C. `Forecaster` adds the intervals, known loads and the following of faults."""
+
+    @property
+    def leads(self) -> Floats:
+        """Seconds ahead: positive and rising."""
 
     def predict(self, features: Floats) -> Floats:
         """origins × leads × temperatures."""
@@ -33,7 +39,7 @@ class Backtest(NamedTuple):
     """Forecasts over one log, made by a model that was not trained on their outcomes."""
 
     origins: Ints  # rising row numbers
-    predicted: Floats  # origins × leads × temperatures
+    predicted: Floats  # origins × leads × temperatures; NaN where none was made
 
 
 class Trained(NamedTuple):
@@ -48,17 +54,52 @@ def elapsed_s(rows: Rows) -> Floats:
 
 def outcomes(rows: Rows, origins: Ints, leads: Floats, columns: int) -> Floats:
     """What the first columns read that long after each origin: origins × leads × columns, NaN where unknown."""
-    if len(rows.time) < 2:
-        return np.full((len(origins), len(leads), columns), np.nan)
-    elapsed, usual_s = elapsed_s(rows), np.median(rows.step_s[1:])
+    elapsed = elapsed_s(rows)
     due = elapsed[origins, None] + leads
-    after = np.clip(np.searchsorted(elapsed, due - 1e-6 * usual_s), 1, len(elapsed) - 1)
-    early = (elapsed[after] - due) / rows.step_s[after]
-    unknown = (early < -1e-6) | (rows.step_s[after] > GAP_STEPS * usual_s)
-    before, values = rows.values[after - 1, :columns], rows.values[after, :columns]
-    values = np.where(early[..., None] < 1e-6, values, values + early[..., None] * (before - values))
-    values[unknown] = np.nan
-    return values
+    return np.stack([read_at(due, elapsed, rows.values[:, column]) for column in range(columns)], axis=-1)
+
+
+def read_at(due: Floats, time: Floats, readings: Floats) -> Floats:
+    """Straight lines between a channel's readings, but NaN in its gaps and beyond its ends."""
+    time, readings = time[np.isfinite(readings)], readings[np.isfinite(readings)]
+    if len(time) < 2:
+        return np.full(due.shape, np.nan)
+    steps = np.diff(time)
+    usual = np.median(steps[:: 1 + len(steps) // 5001])
+    after = np.clip(np.searchsorted(time, due), 1, len(time) - 1)
+    beside = np.minimum(due - time[after - 1], time[after] - due) / usual  # negative beyond the ends
+    known = (np.abs(beside) < 1e-3) | ((beside > 0) & (steps[after - 1] <= GAP_STEPS * usual))
+    return np.where(known, np.interp(due, time, readings), np.nan)
+
+
+def blocks(rows: Rows, origins: Ints) -> Iterator[tuple[Rows, Ints]]:
+    """The rows a block at a time, each with its own origins, so that a long log takes little memory."""
+    for first in range(0, len(rows.time), BLOCK_ROWS):
+        inside = slice(*np.searchsorted(origins, [first, first + BLOCK_ROWS]))
+        yield Rows(*(column[first : first + BLOCK_ROWS] for column in rows)), origins[inside] - first
+
+
+def features_at(predictor: Remembers, rows: Rows, origins: Ints) -> Floats:
+    """What is known at the origins of one whole log."""
+    state = predictor.start()
+    return np.concatenate([predictor.advance(state, *block) for block in blocks(rows, origins)])
+
+
+def usable_origins(usable: Bools, name: str, horizon_s: float) -> Ints:
+    if usable.sum() < LEAST_ORIGINS:
+        raise InputError(
+            f"Forecasting {name} {duration_text(horizon_s)} ahead needs {LEAST_ORIGINS} healthy rows that have that "
+            f"much unbroken log after them, and {usable.sum()} were found. Give longer logs, or a shorter horizon."
+        )
+    return np.flatnonzero(usable)
+
+
+def blocked_folds(log: Ints) -> Ints:
+    """From each sample's log, its fold: that log when there are several of like size, and else a stretch of time."""
+    _, number, sizes = np.unique(log, return_inverse=True, return_counts=True)
+    if 4 <= len(sizes) <= FOLDS and sizes.min() > sizes.max() / 5:
+        return number
+    return np.arange(len(log)) * FOLDS // len(log)
 
 
 def spread_origins(lengths: Sequence[int], most: int) -> list[Ints]:
@@ -79,8 +120,8 @@ def backtested(predictor: Predictor, logs: Sequence[Rows], trained_share: float)
     unseen = spread_origins([len(rows.time) - cut for rows, cut in zip(logs, cuts, strict=True)], BACKTEST_ORIGINS)
     backtests = []
     for rows, cut, origins in zip(logs, cuts, unseen, strict=True):
-        features = predictor.advance(predictor.start(), rows, cut + origins)
-        backtests.append(Backtest(cut + origins, predictor.predict(features) if len(origins) else np.empty((0, 0, 0))))
+        predicted = predictor.predict(features_at(predictor, rows, cut + origins)) if len(origins) else np.empty(0)
+        backtests.append(Backtest(cut + origins, predicted))
     return Trained(predictor, backtests)
 
 

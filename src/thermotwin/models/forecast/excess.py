@@ -1,0 +1,143 @@
+"""Heat that the loads do not explain, and where it leads if it goes on.
+
+A predictor that learnt from a healthy machine expects any excess to fade. A broken fan does not mend itself, so once
+the excess or its rate passes what the healthy logs showed, the forecast carries it forward instead.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numba import njit
+
+from thermotwin.core.arrays import Bools, Floats, expect
+from thermotwin.core.rows import Rows
+from thermotwin.models.forecast.predictor import GAP_STEPS
+from thermotwin.models.timescale import Timescale
+
+# What is tracked for each temperature.
+READING = 0  # the last validated one
+OFFSET = 1  # the sum of its recent jumps, which are no heat and are kept from the predictor
+EXCESS = 2  # over what the loads explain
+ROUGH_RATE, RATE = 3, 4  # of the excess, in °C/s: through one lag, and through two
+UNSETTLED = 5  # 1 when a log starts, and fading as the loads before it are forgotten
+SUBSTITUTED, LAST_CHANGE, EXPLAINED, SILENT_S = 6, 7, 8, 9
+FIELDS = 10
+
+JUMP_STEPS, LEAST_JUMP_C = 4.0, 1.0  # a lone step of this many times the largest healthy ones is a jump
+SMOOTHING = 1 / 30  # time constants
+MARGIN = 1.3  # times the healthy peak, at which following begins
+LEAST_EXCESS_C = 3.0  # and the least rate is this much in one time constant
+SETTLING = np.array([0.25, 1.0, 4.0])  # time constants in which a fault's rate may die away: least, likely, most
+
+
+@dataclass(frozen=True, eq=False)
+class Tracker:
+    timescale: Timescale
+    jump_c: Floats
+    spread_c: Floats  # of each temperature: how wrong the loads' explanation can be when a log starts
+    usual_c: Floats  # the most excess, and the most rate of it, that count as healthy
+    usual_rate: Floats
+
+    def __post_init__(self) -> None:
+        for array in (self.jump_c, self.spread_c, self.usual_c, self.usual_rate):
+            expect(array, len(self.jump_c))
+
+    def start(self) -> Floats:
+        return np.full((len(self.jump_c), FIELDS), np.nan)
+
+    def advance(self, state: Floats, rows: Rows, explained: Floats, substituted: Bools) -> Floats:
+        """rows × temperatures × fields."""
+        period_s, tau_s = self.timescale.period_s, self.timescale.time_constant_s
+        smoothing_s = max(SMOOTHING * tau_s, period_s)
+        return _track(
+            rows.values, rows.step_s, explained, substituted, self.jump_c, period_s, smoothing_s, tau_s, state
+        )
+
+    def following(self, tracks: Floats) -> Floats:
+        """From 0 on a healthy machine to 1 on an overheating one."""
+        doubt_c = 2 * self.spread_c * tracks[..., UNSETTLED]
+        level = tracks[..., EXCESS] / (self.usual_c + doubt_c)
+        rate = np.where(tracks[..., EXCESS] > -self.usual_c, tracks[..., RATE] / self._rate_limit(tracks), 0)
+        return np.clip(2 * (np.maximum(level, rate) - 1), 0, 1)
+
+    def growth(self, tracks: Floats, leads: Floats) -> Floats:
+        """What the excess will add, as a first-order lag adds r·τ·(1 − exp(−t/τ)): 3 × origins × leads × temperatures.
+
+        The three are for the time constants in `SETTLING`. The part of a rate that may be noise is left out.
+        """
+        rate = tracks[..., RATE]
+        rate = rate * (1 - (self._rate_limit(tracks) / np.maximum(np.abs(rate), self._rate_limit(tracks))) ** 2)
+        tau_s = SETTLING[:, None, None, None] * self.timescale.time_constant_s
+        return rate[:, None] * tau_s * -np.expm1(-leads[:, None] / tau_s)
+
+    def _rate_limit(self, tracks: Floats) -> Floats:
+        return self.usual_rate + 4 * self.spread_c * tracks[..., UNSETTLED] / self.timescale.time_constant_s
+
+    def calibrated(self, tracks: Floats, error_c: Floats) -> "Tracker":
+        """With limits above what these healthy tracks reached."""
+        settled = 1 - tracks[..., UNSETTLED]
+        excess, rate = (np.nanquantile(np.abs(tracks[..., field]) * settled, 0.998, axis=0) for field in (EXCESS, RATE))
+        usual_c = np.maximum(MARGIN * np.maximum(excess, 3 * error_c), LEAST_EXCESS_C)
+        usual_rate = np.maximum(MARGIN * rate, LEAST_EXCESS_C / self.timescale.time_constant_s)
+        return replace(self, usual_c=usual_c, usual_rate=usual_rate)
+
+
+def new_tracker(logs: Sequence[Rows], count: int, timescale: Timescale) -> Tracker:
+    """One that can track, and is yet to be calibrated."""
+    jump_c, spread_c = np.empty(count), np.empty(count)
+    for sensor in range(count):
+        readings = [column[np.isfinite(column)] for column in (rows.values[:, sensor] for rows in logs)]
+        steps = np.abs(np.concatenate([np.diff(column) for column in readings]))
+        jump_c[sensor] = max(JUMP_STEPS * np.quantile(steps, 0.999), LEAST_JUMP_C)
+        spread_c[sensor] = np.concatenate(readings).std()
+    return Tracker(timescale, jump_c, spread_c, np.full(count, np.inf), np.full(count, np.inf))
+
+
+@njit(cache=True)
+def _track(
+    values: Floats,
+    step_s: Floats,
+    explained: Floats,
+    substituted: Bools,
+    jump_c: Floats,
+    period_s: float,
+    smoothing_s: float,
+    tau_s: float,
+    state: Floats,
+) -> Floats:
+    tracks = np.empty((len(values), *state.shape))
+    for row in range(len(values)):
+        for sensor in range(len(state)):
+            now, reading = state[sensor], values[row, sensor]
+            now[SILENT_S] += step_s[row]
+            if np.isinf(step_s[row]):
+                now[:] = np.nan
+            if not np.isnan(reading):
+                if now[SILENT_S] <= max(tau_s / 4, GAP_STEPS * period_s):
+                    jump = jump_c[sensor] * max(now[SILENT_S] / period_s, 1.0) ** 0.5
+                    swapped = now[SUBSTITUTED] != substituted[row, sensor]
+                    _follow(now, reading, explained[row, sensor], 0.0 if swapped else jump, smoothing_s, tau_s)
+                else:
+                    now[:] = 0.0
+                    now[EXCESS], now[UNSETTLED] = reading - explained[row, sensor], 1.0
+                now[READING], now[EXPLAINED] = reading, explained[row, sensor]
+                now[SUBSTITUTED], now[SILENT_S] = substituted[row, sensor], 0.0
+            for field in range(FIELDS):
+                tracks[row, sensor, field] = now[field]
+    return tracks
+
+
+@njit(cache=True, inline="always")
+def _follow(now: Floats, reading: float, explained: float, jump_c: float, smoothing_s: float, tau_s: float) -> None:
+    """Take in a reading. A step above `jump_c` is a jump, unless it repeats the step before: then it is a steep rise."""
+    step_s, change = now[SILENT_S], reading - now[READING]
+    gain, kept = -np.expm1(-step_s / smoothing_s), np.exp(-step_s / tau_s)
+    jumped = abs(change) > jump_c and not (jump_c > 0 and change * now[LAST_CHANGE] > jump_c * abs(change))
+    now[OFFSET] = now[OFFSET] * kept + change * jumped
+    now[UNSETTLED] *= kept * kept
+    now[EXCESS] += gain * (reading - explained - now[EXCESS])
+    if not jumped:
+        now[ROUGH_RATE] += gain * ((change - explained + now[EXPLAINED]) / step_s - now[ROUGH_RATE])
+        now[RATE] += gain * (now[ROUGH_RATE] - now[RATE])
+    now[LAST_CHANGE] = change

@@ -1,0 +1,189 @@
+"""A predictor with all that a forecast needs: intervals, known loads, stand-in readings and following a fault."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from thermotwin.core.arrays import Bools, Floats, expect
+from thermotwin.core.errors import InputError
+from thermotwin.core.forecast import Forecast
+from thermotwin.core.rows import Rows
+from thermotwin.models.forecast.excess import EXCESS, OFFSET, READING, SUBSTITUTED, Tracker
+from thermotwin.models.forecast.intervals import Intervals, Misses
+from thermotwin.models.forecast.loading import Loading
+from thermotwin.models.forecast.memory import Running
+from thermotwin.models.forecast.methods import AnyPredictor
+from thermotwin.models.forecast.predictor import BLOCK_ROWS, read_at
+from thermotwin.models.forecast.response import LoadResponse
+
+TICKS = 100  # in a horizon or a time constant, whichever is shorter
+RECALLED, RECALLED_HORIZONS = 16, 8  # moments kept in each horizon, and for how long, to know the recent errors
+SIGMAS = 1.645  # half of a normal 90% interval
+ROUNDING = 1e-6  # of a tick: rows that come once a tick must not slip between ticks
+
+
+class Moments(NamedTuple):
+    """All that a forecast needs, at some rows."""
+
+    time: Floats
+    elapsed_s: Floats
+    features: Floats  # the predictor's
+    loads: Floats  # the load response's
+    tracks: Floats
+
+    def at(self, which: Any) -> "Moments":
+        return Moments(*(part[which] for part in self))
+
+
+Watch = Callable[[Moments], None]
+
+
+@dataclass
+class State:
+    predictor: Any
+    loads: Running
+    tracks: Floats
+    elapsed_s: float = 0.0  # at the last row that was worked through
+    waited_s: float = 0.0  # since then
+    waiting: list[tuple[Floats, Floats, Floats, Bools]] = field(default_factory=list)
+    recalled: Moments | None = None
+    latest: Moments | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Forecaster:
+    names: tuple[str, ...]
+    predictor: AnyPredictor
+    response: LoadResponse
+    tracker: Tracker
+    loading: Loading
+    intervals: Intervals
+    stand_in_error_c: Floats  # RMS, of the estimate that replaces each faulty sensor
+    largest_rise_c: Floats  # within a horizon, in the healthy logs
+
+    def __post_init__(self) -> None:
+        count = len(self.names)
+        expect(self.intervals.usual_c, len(self.predictor.leads), count)
+        expect(self.loading.slopes, self.response.memory.width + 1, len(self.predictor.leads), count)
+        for array in (self.response.intercept, self.tracker.jump_c, self.stand_in_error_c, self.largest_rise_c):
+            expect(array, count)
+
+    @cached_property
+    def horizon_s(self) -> float:
+        return float(self.predictor.leads[-1])
+
+    @cached_property
+    def tick_s(self) -> float:
+        """How often a `Watch` is shown the machine."""
+        timescale = self.tracker.timescale
+        return max(min(self.horizon_s, timescale.time_constant_s) / TICKS, timescale.period_s)
+
+    def start(self) -> State:
+        return State(self.predictor.start(), self.response.memory.start(), self.tracker.start())
+
+    def advance(self, state: State, rows: Rows, substituted: Bools, watch: Watch | None = None) -> None:
+        """Take in validated rows. Those short of the next tick only wait, which makes most live rows nearly free."""
+        for first in range(0, len(rows.time), BLOCK_ROWS):
+            time, step_s, values, marks = (part[first : first + BLOCK_ROWS].copy() for part in (*rows, substituted))
+            state.waiting.append((time, step_s, values, marks))
+            state.waited_s += float(step_s.sum())
+            if state.waited_s >= self.tick_s * (1 - (state.elapsed_s / self.tick_s + ROUNDING) % 1 - ROUNDING):
+                self._catch_up(state, watch)
+
+    def predict(self, state: State, future: Rows | None = None) -> Forecast:
+        """From the last row, in °C. The times of `future` are seconds from then, and NaN in it keeps a load as it is."""
+        self._catch_up(state, None)
+        if state.latest is None:
+            raise InputError("There is nothing to forecast from yet. Give at least one row of readings.")
+        return self.forecast_at(state, state.latest, future)
+
+    def means(self, moments: Moments) -> Floats:
+        """origins × leads × temperatures, with no load known."""
+        following = self.tracker.following(moments.tracks)[:, None]
+        faulty = self.loading.usual(moments.loads) + self.tracker.growth(moments.tracks, self.predictor.leads)[1]
+        return moments.tracks[:, None, :, READING] + _mix(self._changes(moments), faulty, following)
+
+    def forecast_at(self, state: State, moment: Moments, future: Rows | None = None) -> Forecast:
+        """From the last row, or from one moment that a `Watch` is being shown."""
+        leads, tracks = self.predictor.leads, moment.tracks[0]
+        change, by_loads = self._changes(moment)[0], self.loading.usual(moment.loads)[0]
+        half = self.intervals.half_width(self._misses(state, moment), moment.elapsed_s[0])
+        unknown_load = self.loading.reach_c
+        if future is not None:
+            by_plan = self.response.under(state.loads, future, leads) - self.response.explain(moment.loads)
+            familiar = self.response.under(state.loads, future, leads, within_range=True)
+            unknown_load = np.abs(familiar - self.response.explain(moment.loads) - by_plan) / 2
+            change, by_loads = self.loading.planned(by_plan, by_loads, change, moment.tracks[..., EXCESS])[0], by_plan
+            half = np.hypot(self.loading.plan_reach_c * np.maximum(half / self.intervals.reach_c, 1), unknown_load)
+
+        following, growth = self.tracker.following(tracks), self.tracker.growth(moment.tracks, leads)[:, 0]
+        change = _mix(change, by_loads + growth[1], following)
+        unsure = np.hypot(unknown_load, self.loading.plan_reach_c)
+        below = _mix(half, np.hypot(unsure, growth[1] - growth.min(axis=0)), following)
+        above = _mix(half, np.hypot(unsure, growth.max(axis=0) - growth[1]), following)
+
+        substituted = tracks[:, SUBSTITUTED] == 1
+        stand_in = SIGMAS * self.stand_in_error_c * substituted
+        change, below, above = (np.pad(curve, ((1, 0), (0, 0))) for curve in (change, below, above))
+        mean = tracks[:, READING] + change
+        curves = (mean, mean - np.hypot(below, stand_in), mean + np.hypot(above, stand_in))
+        mean_of, low_of, high_of = (dict(zip(self.names, curve.T.copy(), strict=True)) for curve in curves)
+        marked = self._named(substituted), self._named(following >= 0.5)
+        return Forecast(float(moment.time[0]), np.append(0.0, leads), mean_of, low_of, high_of, *marked)
+
+    def _named(self, marks: Bools) -> tuple[str, ...]:
+        return tuple(self.names[sensor] for sensor in np.flatnonzero(marks))
+
+    def _changes(self, moments: Moments) -> Floats:
+        return self.predictor.predict(moments.features) - _without_jumps(moments.tracks)[:, None]
+
+    def _misses(self, state: State, moment: Moments) -> Misses:
+        """How far the forecasts from the moments recalled before this one turned out to be wrong."""
+        now_s, recalled = moment.elapsed_s[0], state.recalled or moment
+        age_s = now_s - recalled.elapsed_s
+        past = _joined(recalled.at((age_s > 0) & (age_s <= RECALLED_HORIZONS * self.horizon_s)), moment)
+        readings, due = _without_jumps(past.tracks), past.elapsed_s[:, None] + self.predictor.leads
+        true = np.stack([read_at(due, past.elapsed_s, column) for column in readings.T], axis=-1)
+        return Misses(past.elapsed_s, np.abs(self.predictor.predict(past.features) - true))
+
+    def _catch_up(self, state: State, watch: Watch | None) -> None:
+        if not state.waiting:
+            return
+        time, step_s, values, substituted = map(np.concatenate, zip(*state.waiting, strict=True))
+        # A new log begins further on than anything is recalled.
+        apart_s = (RECALLED_HORIZONS + 1) * self.horizon_s
+        elapsed_s = np.cumsum(np.append(state.elapsed_s, np.where(np.isinf(step_s), apart_s + self.tick_s, step_s)))
+        ticks = np.floor(elapsed_s / self.tick_s + ROUNDING)
+        ticked = np.diff(ticks) > 0
+        recalled = np.diff(ticks // max(round(self.horizon_s / RECALLED / self.tick_s), 1)) > 0
+        origins = np.flatnonzero((ticked if watch else recalled) | (np.arange(len(time)) == len(time) - 1))
+
+        rows = Rows(time, step_s, values)
+        loads = self.response.memory.advance(state.loads, rows, np.arange(len(time)))
+        tracks = self.tracker.advance(state.tracks, rows, self.response.explain(loads), substituted)
+        values[:, : len(self.names)] -= tracks[..., OFFSET]
+        features = self.predictor.advance(state.predictor, rows, origins)
+        moments = Moments(time[origins], elapsed_s[1:][origins], features, loads[origins], tracks[origins])
+
+        kept = state.recalled or moments.at(slice(0))
+        if recalled.any():
+            state.recalled = _joined(kept.at(kept.elapsed_s > state.elapsed_s - apart_s), moments.at(recalled[origins]))
+        state.elapsed_s, state.waited_s, state.waiting = float(elapsed_s[-1]), 0.0, []
+        state.latest = moments.at(slice(-1, None))
+        if watch and ticked.any():
+            watch(moments.at(ticked[origins]))
+
+
+def _without_jumps(tracks: Floats) -> Floats:
+    return tracks[..., READING] - tracks[..., OFFSET]
+
+
+def _joined(first: Moments, second: Moments) -> Moments:
+    return Moments(*map(np.concatenate, zip(first, second, strict=True)))
+
+
+def _mix(healthy: Floats, faulty: Floats, following: Floats) -> Floats:
+    return healthy + following * (faulty - healthy)

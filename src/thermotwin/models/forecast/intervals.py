@@ -1,0 +1,64 @@
+"""90% intervals for any predictor: the errors of a blocked backtest, scaled by those that it has just made."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from thermotwin.core.arrays import Floats, expect
+from thermotwin.core.forecast import COVERAGE
+from thermotwin.models.lags import lag_bank
+
+MEMORIES = np.array([0.0, 0.5, 3.0])  # horizons over which recent errors are averaged
+QUICK_LEAD = 0.25  # of the horizon: errors up to this lead are known soon, and tell first that the machine has livened
+OF_BACKTEST, OF_QUICK, OF_OWN = 0.15, 0.45, 0.4  # shares in the scale
+LEAST_C = 1e-3
+
+
+class Misses(NamedTuple):
+    """The forecasts made over one log."""
+
+    elapsed_s: Floats  # of their origins
+    sizes: Floats  # origins × leads × temperatures; NaN where the outcome is not known
+
+
+@dataclass(frozen=True, eq=False)
+class Intervals:
+    leads: Floats
+    usual_c: Floats  # leads × temperatures: the backtest's mean absolute error,
+    reach_c: Floats  # and half of the interval when recent errors have been of that size
+
+    def __post_init__(self) -> None:
+        expect(self.leads, None)
+        expect(self.usual_c, len(self.leads), None)
+        expect(self.reach_c, *self.usual_c.shape)
+
+    def half_width(self, misses: Misses, now_s: float) -> Floats:
+        """leads × temperatures."""
+        return self.reach_c * _scale(self.leads, self.usual_c, misses, np.array([now_s]))[0]
+
+
+def calibrate(leads: Floats, backtests: Sequence[Misses]) -> Intervals:
+    """Split-conformal intervals, on errors that are divided by the scale that was known at their origins."""
+    sizes = np.concatenate([misses.sizes for misses in backtests])
+    usual_c = np.maximum(np.nanmean(sizes, axis=0), LEAST_C)
+    scales = np.concatenate([_scale(leads, usual_c, misses, misses.elapsed_s) for misses in backtests])
+    return Intervals(leads, usual_c, np.maximum(reach(sizes / scales), LEAST_C))
+
+
+def reach(misses: Floats) -> Floats:
+    """The size that 90% of the misses along the first axis stay within."""
+    return np.nanquantile(np.abs(misses), COVERAGE, axis=0)
+
+
+def _scale(leads: Floats, usual_c: Floats, misses: Misses, now_s: Floats) -> Floats:
+    """Recent errors as a multiple of the usual ones, from outcomes known by then: times × leads × temperatures."""
+    origins, shape = len(misses.elapsed_s), usual_c.shape
+    ratios = (misses.sizes / usual_c).reshape(origins, usual_c.size)
+    step_s = np.minimum(np.diff(misses.elapsed_s, prepend=misses.elapsed_s[:1]), QUICK_LEAD * leads[-1])
+    lags = lag_bank(ratios, step_s, MEMORIES * leads[-1], np.ones((usual_c.size, len(MEMORIES)))).cumsum(axis=-1)
+    lags = np.concatenate([np.ones((1, *lags.shape[1:])), lags]).reshape(origins + 1, *shape, -1)
+    known = lags[np.searchsorted(misses.elapsed_s, now_s[:, None] - leads * (1 - 1e-6)), np.arange(len(leads))]
+    quick = known[..., 1][:, leads <= max(QUICK_LEAD * leads[-1], leads[0])].mean(axis=1, keepdims=True)
+    return OF_BACKTEST + OF_QUICK * quick + OF_OWN * known[..., 2]
