@@ -1,6 +1,7 @@
 """The inverter paper's experiments, from Python and from the command line."""
 
 import json
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -45,6 +46,20 @@ def brief_generators(monkeypatch):
     from thermotwin.learners.deep import gan
 
     monkeypatch.setattr(gan, "generate", partial(gan.generate, updates=20))
+
+
+def test_status_words_are_one_hot_encoded_alike_in_every_log(log, data):
+    def worded(part, codes, words):
+        return replace(part, columns={**part.columns, "cooling_mode": codes}, states={"cooling_mode": words})
+
+    first, second = log.rows(slice(1000)), log.rows(slice(1000, None))
+    logs = [
+        worded(first, first["cooling_mode"], ("A", "B", "C")),
+        worded(second, 2 - second["cooling_mode"], ("C", "B", "A")),
+    ]
+    found = dataset(logs, RECIPE, horizon=80, temperatures=["inverter_temp"])
+    assert np.sum(found.framing.encoder.source == found.roles.channels.index("cooling_mode")) == 3
+    assert np.array_equal(found.test.features, data.test.features)
 
 
 def test_errors_are_at_the_longest_lead_with_their_spread_over_seeds(data):
@@ -95,7 +110,7 @@ def test_disturbances_touch_the_right_channels(data):
 
 
 def test_a_lone_sensor_has_nothing_to_disturb(log):
-    lone = type(log)(log.time, {"inverter_temp": log["inverter_temp"]})
+    lone = replace(log, columns={"inverter_temp": log["inverter_temp"]})
     with pytest.raises(InputError, match="no channel to disturb"):
         disturb(dataset(lone, Sttr(), horizon=80), Sttr())
 

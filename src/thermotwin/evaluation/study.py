@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from thermotwin.core.log import Log
 from thermotwin.core.progress import Progress
 from thermotwin.diagnosis.intake import rows_of
 from thermotwin.evaluation.metrics import score
+from thermotwin.learners.preparation import MOST_STATES
 from thermotwin.models.sttr.dataset import Dataset, Windows, prepare
 from thermotwin.models.sttr.recipe import Sttr
 from thermotwin.models.suggest import suggest_roles
@@ -66,11 +67,11 @@ class Errors:
 
 
 def dataset(logs: Log | Sequence[Log], recipe: Sttr, *, horizon: float | None = None, **given: Any) -> Dataset:
-    """`given` are the roles that `fit` takes. Unless some are named, every other numeric channel is an input.
+    """`given` are the roles that `fit` takes. Unless some are named, every other channel is an input.
 
     The horizon is in seconds, and by default one thermal time constant.
     """
-    logs = [logs] if isinstance(logs, Log) else list(logs)
+    logs = _with_numbered_states([logs] if isinstance(logs, Log) else list(logs))
     roles = suggest_roles(logs, **given)
     if not (given.get("inputs") or given.get("watched")):
         taken = {*roles.temperatures, *roles.heaters, roles.current, *(name for log in logs for name in log.states)}
@@ -82,6 +83,19 @@ def dataset(logs: Log | Sequence[Log], recipe: Sttr, *, horizon: float | None = 
     if horizon is None:
         horizon = measure(rows, len(roles.temperatures)).time_constant_s
     return prepare(rows, roles, horizon, recipe)
+
+
+def _with_numbered_states(logs: list[Log]) -> list[Log]:
+    """Status columns of a few words become numbers that mean the same in every log, so that they can be inputs."""
+    for name in {name for log in logs for name in log.states}:
+        words = sorted({word for log in logs for word in log.states.get(name, ())})
+        for index, log in enumerate(logs):
+            if name in log.states and len(words) <= MOST_STATES:
+                numbers = np.array([*map(words.index, log.states[name]), np.nan])
+                column = numbers[np.nan_to_num(log[name], nan=-1).astype(int)]
+                states = {other: its for other, its in log.states.items() if other != name}
+                logs[index] = replace(log, columns={**log.columns, name: column}, states=states)
+    return logs
 
 
 def seeds_from(first: int, count: int) -> range:

@@ -17,6 +17,7 @@ from thermotwin.core.units import scale_of
 from thermotwin.learners.preparation import Encoder, is_counter, is_status, outliers, split
 from thermotwin.models.forecast.predictor import outcomes
 from thermotwin.models.forecast.window import Window
+from thermotwin.models.signals import is_thermal
 from thermotwin.models.sttr.predictor import Framing, Ranked
 from thermotwin.models.sttr.recipe import COMPARISONS, Condition, Sttr
 
@@ -57,7 +58,7 @@ def prepare(logs: Sequence[Rows], roles: Roles, horizon_s: float, recipe: Sttr) 
     values, sensors = np.vstack([rows.values for rows in logs]), len(roles.temperatures)
     parts = split(len(values))
     rare_channel, rare = _holds(recipe.condition, values, roles)
-    statuses = np.array([index >= sensors and is_status(column) for index, column in enumerate(values[parts[0]].T)])
+    statuses = _statuses(values[parts[0]], roles)
     unusable = _unusable(values[parts[0]], roles)
     filtered = values.copy()
     if recipe.iqr:
@@ -106,6 +107,12 @@ def _holds(condition: Condition | None, values: Floats, roles: Roles) -> tuple[s
     column = values[:, roles.channels.index(name)]
     level = scale_of(roles.units.get(name, "")).to_celsius(condition.level)
     return name, COMPARISONS[condition.comparison](column, level) & np.isfinite(column)
+
+
+def _statuses(training: Floats, roles: Roles) -> Bools:
+    """A temperature, or anything with a unit, is a measurement however few values it took."""
+    measured = np.array([is_thermal(name, roles) or bool(roles.units.get(name)) for name in roles.channels])
+    return ~measured & [is_status(column) for column in training.T]
 
 
 def _unusable(training: Floats, roles: Roles) -> dict[str, str]:
