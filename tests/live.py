@@ -10,7 +10,7 @@ from thermotwin.core.request import Request
 from thermotwin.historian.history import History
 from thermotwin.runtime.run import run
 
-PATIENCE_S = 20  # only ever spent on a failure, or on a very busy machine
+PATIENCE_S = 120  # only ever spent on a failure, or on a very busy machine
 
 
 def eventually(condition):

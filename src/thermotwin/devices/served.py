@@ -122,16 +122,15 @@ def serve(
 
 
 def _keys(channel: Channel, registers: Registers) -> dict[str, Any]:
-    keys: dict[str, Any] = {"role": channel.role, "unit": channel.unit, "device": "rack"}
-    if channel.heats and channel.range:
-        keys |= {"heats": channel.heats, "range": channel.range, "off": channel.range[0], **channel.settings}
-        return keys | {"register": COMMANDS + registers.heaters.index(channel.name), "format": "uint16", "scale": 0.01}
-    keys |= {} if channel.limit is None else {"limit": channel.limit}
-    return keys | {
-        "table": "input",
-        "register": READINGS + 2 * registers.measured.index(channel.name),
-        "format": "float32",
-    }
+    if channel.heats:
+        place = {"register": COMMANDS + registers.heaters.index(channel.name), "format": "uint16", "scale": 0.01}
+    else:
+        place = {
+            "table": "input",
+            "register": READINGS + 2 * registers.measured.index(channel.name),
+            "format": "float32",
+        }
+    return channel.table() | {"device": "rack"} | place
 
 
 def _tenths(value: float) -> int:

@@ -65,11 +65,11 @@ class Loop:
         self._write()
 
         self.sample, self._row = sample, Row.of(sample, heat.setpoints, heat.commands)
-        self._recorder.add(self._row, wait=not self._plant.paced)
         if self.diagnoser:
             self.diagnoser.give(self._row)
         else:
             self._diagnosed(self._row, [], None)
+        self._recorder.add(self._row, wait=not self._plant.paced)
         self._count(sample)
 
         findings = self._findings()

@@ -12,8 +12,8 @@ import numpy as np
 from thermotwin.core.arrays import Floats
 from thermotwin.core.request import Request
 from thermotwin.historian.layout import Layout, Records
-from thermotwin.historian.writer import Entry, HistoryWriter
 from thermotwin.historian.status import Status
+from thermotwin.historian.writer import Entry, HistoryWriter
 from thermotwin.runtime.row import Row
 
 # A row is on the disk within the sum of the first two, well inside the second that a crash may cost.
