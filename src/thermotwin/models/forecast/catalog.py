@@ -1,6 +1,7 @@
 """Learning a `Forecaster`: train the chosen predictor, then calibrate everything else on its backtests."""
 
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -17,6 +18,7 @@ from thermotwin.models.forecast.loading import fit_loading
 from thermotwin.models.forecast.methods import AnyPredictor, method_of
 from thermotwin.models.forecast.predictor import (
     Backtest,
+    blocked_folds,
     blocks,
     elapsed_s,
     features_at,
@@ -41,9 +43,10 @@ def fit_forecaster(
     stand_in_error_c: Floats | None = None,
     seed: int = 0,
     progress: Progress = silent,
+    executor: Executor | None = None,
 ) -> Forecaster:
     """With no horizon, it is one time constant. With no errors of the stand-ins, those of the loads alone serve."""
-    method, count = method_of(name), len(roles.temperatures)
+    method, count = method_of(name, executor), len(roles.temperatures)
     timescale = measure(logs, count)
     if horizon_s is None:
         longest_s = max(len(rows.time) for rows in logs) * timescale.period_s / HORIZONS_IN_A_LOG
@@ -61,6 +64,7 @@ def fit_forecaster(
         usable_origins(known, sensor, horizon_s)
 
     log = np.concatenate([np.full(len(backtest.origins), number) for number, (_, backtest, _) in enumerate(tested)])
+    folds = blocked_folds(log, sum(np.ptp(test.origins) for _, test, _ in tested) * timescale.period_s / horizon_s)
     sizes = np.abs(predicted - true)
     misses = [
         Misses(elapsed_s(rows)[test.origins], sizes[log == number]) for number, (rows, test, _) in enumerate(tested)
@@ -70,7 +74,7 @@ def fit_forecaster(
         cast(AnyPredictor, predictor),
         response,
         tracker.calibrated(tracks, response.error_c),
-        fit_loading(loads, log, by_loads, predicted, tracks[..., EXCESS], true),
+        fit_loading(loads, folds, by_loads, predicted, tracks[..., EXCESS], true),
         calibrate(leads, misses),
         response.error_c if stand_in_error_c is None else stand_in_error_c,
         np.nanmax(true, axis=(0, 1)),

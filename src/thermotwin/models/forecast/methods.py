@@ -1,6 +1,7 @@
 """The one place where predictors are chosen by name."""
 
 from collections.abc import Callable
+from concurrent.futures import Executor
 from functools import partial
 
 from thermotwin.core.errors import InputError
@@ -16,14 +17,14 @@ Method = Callable[..., Trained]  # takes (logs, roles, horizon_s, *, seed, progr
 METHODS: dict[str, Method] = {
     "default": default.fit,
     "converter": converter.fit,
-    "sttr": partial(sttr.fit, recipe=Sttr()),
-    **{variant: partial(sttr.fit, recipe=Sttr(variant=variant)) for variant in BRANCHES},
 }
+RECIPES = {"sttr": Sttr(), **{variant: Sttr(variant) for variant in BRANCHES}}
 
 
-def method_of(name: str | Sttr) -> Method:
-    if isinstance(name, Sttr):
-        return partial(sttr.fit, recipe=name)
+def method_of(name: str | Sttr, executor: Executor | None = None) -> Method:
+    """`executor` runs the partitions of STTr's feature selection."""
+    if isinstance(name, Sttr) or name in RECIPES:
+        return partial(sttr.fit, recipe=name if isinstance(name, Sttr) else RECIPES[name], executor=executor)
     if name not in METHODS:
-        raise InputError(f"There is no forecaster {name!r}. Choose from: {', '.join(METHODS)}.")
+        raise InputError(f"There is no forecaster {name!r}. Choose from: {', '.join([*METHODS, *RECIPES])}.")
     return METHODS[name]
