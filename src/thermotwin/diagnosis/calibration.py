@@ -9,9 +9,9 @@ from thermotwin.core.roles import Roles
 from thermotwin.diagnosis import scores, signs
 from thermotwin.diagnosis.healthy import Healthy
 from thermotwin.diagnosis.records import Records, table
-from thermotwin.diagnosis.wiring import causes_of, sign_weights
-from thermotwin.models.familiarity import whitening
-from thermotwin.models.signals import DEPTH, LAG_TICKS
+from thermotwin.diagnosis.wiring import sign_weights
+from thermotwin.models.signals import LAG_TICKS
+from thermotwin.models.timescale import Timescale
 from thermotwin.models.virtual_sensors import VirtualSensors, linear
 
 import os, json
@@ -41,15 +41,14 @@ LEAST_FAR_C = 30.0
 @dataclass(frozen=True)
 class Normal:
     channels: Records  # signs.CHANNEL
-    peaks: Records  # signs.PEAKS: spacings × channels
+    peaks: Records  # signs.PEAKS: (with the estimates, without any) × spacings × channels
     views: Records  # scores.VIEW, with no channel lost
-    familiar: float  # the squared distance that the loads mostly stayed within
 
     def __post_init__(self) -> None:
         if (self.channels.dtype, self.peaks.dtype, self.views.dtype) != (signs.CHANNEL, signs.PEAKS, scores.VIEW):
             raise ValueError("the limits have other fields than expected")
-        expect(self.channels, None)
-        expect(self.peaks, signs.SPACINGS, len(self.channels))
+        expect(self.channels["peer"], None, below=len(self.channels))
+        expect(self.peaks, 2, signs.SPACINGS, len(self.channels))
         if not (self.views["limit"] > 0).all() or not (self.views["fast_ticks"] >= 1).all():
             raise ValueError("a limit is not positive")
 
@@ -62,7 +61,7 @@ class Normal:
         views = self.views.copy()
         for name, widest in (("limit", np.maximum), ("baseline", np.maximum), ("low", np.minimum)):
             views[name] = widest(views[name], earlier.views[name])
-        return replace(self, channels=channels, peaks=peaks, views=views, familiar=max(self.familiar, earlier.familiar))
+        return replace(self, channels=channels, peaks=peaks, views=views)
 
 
 def calibrate(healthy: Healthy, sensors: VirtualSensors, held_out: Floats) -> tuple[Normal, Floats]:
@@ -70,38 +69,60 @@ def calibrate(healthy: Healthy, sensors: VirtualSensors, held_out: Floats) -> tu
     roles, (_, step_s, values), scale = healthy.roles, healthy.rows, healthy.timescale
     count, temperatures = len(roles.channels), len(roles.temperatures)
     channels, views = _channels(healthy, sensors), _views(roles, sensors)
-    witnesses, whiten = sign_weights(sensors, np.zeros(count, bool)), linear(whitening(sensors, causes_of(roles)))
     values = np.where(healthy.usable[:, None], values, np.nan)
-    elapsed_s = np.cumsum(np.minimum(step_s, scale.period_s * 2**signs.SPACINGS))
-
-    peaks, sign_states = np.zeros((signs.SPACINGS, count), signs.PEAKS), np.zeros((signs.SPACINGS, count), signs.STATE)
+    signs_seen, witnesses = (
+        _SignPeaks(values, step_s, channels, scale),
+        sign_weights(sensors, np.zeros((count, count), bool)),
+    )
+    outputs = np.zeros((len(views), scores.OUTPUTS, held_out.shape[-1]))
     states, groups, machine = scores.start(views)
-    scales = np.array([scale.period_s, scale.tick_s, 0.0, 1.0])
-    residuals, distances = np.empty((len(values), temperatures)), np.empty(len(values))
+    scales, lags_s = np.array([scale.period_s, scale.tick_s, 1.0]), LAG_TICKS * scale.tick_s
+    residuals = np.empty((len(values), temperatures))
     for fold, block, features in healthy.features(sensors.signals):
-        # Errors on new logs lie between those of training and those of a model that lacks a tenth of it.
-        weights = sensors.weights.copy()
-        weights[:, 0] = (sensors.weights[:, 0] + held_out[:, fold]) / 2
-        witnesses[:, 0] = weights[:count, 0]
         residuals[block] = values[block, :temperatures] - linear(held_out[:temperatures, fold])(features)
-        distances[block] = (whiten(features) ** 2).sum(axis=1)
-        results = np.empty((len(features), 2 * count + 1))
-        lags_s = LAG_TICKS * scale.tick_s
-        outputs = linear(weights)(features)
+        # Errors on new logs lie between those of training and those of a model that lacks a tenth of it.
+        outputs[:, 0] = (sensors.weights[:, 0] + held_out[:, fold]) / 2
+        witnesses[:, 0] = outputs[:count, 0]
+        signs_seen.add(block, linear(witnesses)(features).reshape(len(features), count, -1))
+        familiar = np.zeros((len(features), 2))
         scores.advance_scores(
-            values[block], step_s[block], outputs, views, states, groups, machine, scales, lags_s, results
-        )
-        estimates = linear(witnesses)(features).reshape(len(features), count, -1)
-        for spacing, state in enumerate(sign_states):
-            rows = np.arange(block.start + -block.start % 2**spacing, block.stop, 2**spacing)
-            apart_s = np.where(rows, elapsed_s[rows] - elapsed_s[np.maximum(rows - 2**spacing, 0)], np.inf)
-            seen = values[rows], apart_s, estimates[rows - block.start]
-            signs.advance_signs(*seen, channels, peaks, state, peaks, scale.period_s, scale.tick_s)
-
+            values[block], step_s[block], linear(outputs)(features), familiar, views, states, groups, machine, scales,
+            lags_s, familiar[:0],
+        )  # fmt: skip
     _set_limits(views, states, healthy, sensors)
     views["low"][:temperatures] = channels["low"][:temperatures]
-    familiar = K["fam"] * float(np.quantile(distances[healthy.usable], 0.9))
-    return Normal(channels, _completed(peaks, healthy.usable.sum()), views, familiar), residuals
+    return Normal(channels, signs_seen.completed(), views), residuals
+
+
+class _SignPeaks:
+    """The peaks of the signs' statistics on every row, every second row, every fourth and so on."""
+
+    def __init__(self, values: Floats, step_s: Floats, channels: Records, timescale: Timescale) -> None:
+        self.values, self.channels, self.timescale = values, channels, timescale
+        self.elapsed_s = np.cumsum(np.minimum(step_s, timescale.period_s * 2**signs.SPACINGS))
+        shape = 2, signs.SPACINGS, len(channels)
+        self.peaks, self.states = np.zeros(shape, signs.PEAKS), np.zeros(shape, signs.STATE)
+        self.unlimited = self.peaks[0].copy()
+        table(self.unlimited)[:] = np.inf
+
+    def add(self, block: slice, estimates: Floats) -> None:
+        for spacing in range(signs.SPACINGS):
+            rows = np.arange(block.start + -block.start % 2**spacing, block.stop, 2**spacing)
+            apart_s = np.where(rows, self.elapsed_s[rows] - self.elapsed_s[np.maximum(rows - 2**spacing, 0)], np.inf)
+            for blind, seen in enumerate((estimates[rows - block.start], np.zeros((len(rows), *estimates.shape[1:])))):
+                signs.advance_signs(
+                    self.values[rows], apart_s, seen, np.zeros((0, 2)), self.channels, self.unlimited,
+                    self.states[blind, spacing], self.peaks[blind], self.timescale.period_s, self.timescale.tick_s,
+                )  # fmt: skip
+
+    def completed(self) -> Records:
+        """Peaks that grow with the spacing, also where the logs were too short to show it."""
+        peaks = table(self.peaks)
+        for spacing in range(1, signs.SPACINGS):
+            growth = 1.0 if len(self.values) >> spacing >= LEAST_SAMPLES else np.sqrt(2)
+            peaks[:, spacing] = np.maximum(peaks[:, spacing], peaks[:, spacing - 1] * growth)
+        peaks[:, -1] = np.inf  # anything can happen in a longer gap
+        return self.peaks
 
 
 def _channels(healthy: Healthy, sensors: VirtualSensors) -> Records:
@@ -114,6 +135,7 @@ def _channels(healthy: Healthy, sensors: VirtualSensors) -> Records:
     span = channels["high"] - channels["low"]
     channels["far"] = np.where(thermal, np.maximum(span / 2, LEAST_FAR_C), 5 * np.maximum(span, abs(channels["high"])))
     channels["error"], channels["silent_s"] = sensors.errors[:count], healthy.usual_silence_s
+    channels["peer"] = sensors.reliance.argmax(axis=1)
     channels["rest"] = np.where(thermal, np.nan, 0.0)
     return channels
 
@@ -125,20 +147,6 @@ def _views(roles: Roles, sensors: VirtualSensors) -> Records:
     views["channel"], views["group"], views["active"] = sensors.target, sensors.group, is_sensor | is_watched
     views["fast_ticks"], views["raise_ticks"] = scores.FAST_TICKS, np.where(is_watched, K["wraise"], scores.RAISE_TICKS)
     views["limit"], views["baseline"], views["low"] = np.inf, np.inf, np.nan
-    in_group = sensors.group >= 0
-    views["novelty_gain"] = np.where(in_group, K["gg"], K["pg"])
-    views["novelty_cap"] = np.where(in_group, K["gcap"], K["pcap"])
-
-    # What an unfamiliar load can get wrong is how far a sensor stands from the closest temperature that it may use.
-    signals, count = sensors.signals, len(roles.channels)
-    level = slice(0, count * DEPTH, DEPTH)
-    means = sensors.mean[level] * signals.scale[:count] + signals.centre[:count]
-    shared = sensors.covariance[level, level] * np.outer(signals.scale[:count], signals.scale[:count])
-    apart = np.sqrt(np.abs(np.diag(shared)[:, None] + np.diag(shared) - 2 * shared) + (means[:, None] - means) ** 2)
-    closest = np.where(sensors.sees & signals.thermal[:count], apart[sensors.target], np.inf).min(axis=1)
-    views["mean"] = means[sensors.target]
-    alone = np.where(is_sensor, np.abs(views["mean"] - 20), np.abs(views["mean"]))
-    views["stake"] = np.where(np.isfinite(closest) & is_sensor, closest, alone)
     return views
 
 
@@ -155,14 +163,6 @@ def _set_limits(views: Records, states: Records, healthy: Healthy, sensors: Virt
     views["baseline"] = K["base"] * np.maximum(peaks[:, -1], floor[:, 0] / 2)
     watched = views["channel"] >= len(roles.temperatures)
     views["limit"][watched] = np.inf
-    views["limit"][watched, 0] = np.maximum(K["wat"] * rms[watched, 0], 1e-3 * np.abs(views["mean"][watched]) + 1e-9)
-
-
-def _completed(peaks: Records, rows: int) -> Records:
-    """Peaks that grow with the spacing of rows, also where the logs were too short to show it."""
-    values = table(peaks)
-    for spacing in range(1, signs.SPACINGS):
-        growth = 1.0 if rows >> spacing >= LEAST_SAMPLES else np.sqrt(2)
-        values[spacing] = np.maximum(values[spacing], values[spacing - 1] * growth)
-    values[-1] = np.inf  # anything can happen in a longer gap
-    return peaks
+    views["limit"][watched, 0] = np.maximum(
+        K["wat"] * rms[watched, 0], 1e-3 * np.abs(sensors.usual[sensors.target[watched]]) + 1e-9
+    )

@@ -93,3 +93,19 @@ def rows_of(log: Log, roles: Roles) -> Rows:
     forward = np.diff(log.time)
     usual_s = usual_step(forward[forward > 0]) if (forward > 0).any() else 1.0
     return Rows(log.time, steps(log.time, -np.inf, usual_s), values_of(own))
+
+
+def plan_of(future: Log, roles: Roles, scales: Mapping[str, Scale], now: float) -> Rows:
+    """Planned inputs as rows, whose time is seconds from now. What is not planned is NaN."""
+    found = match(roles.causes, future.columns)
+    if not found or not len(future):
+        causes = listed(roles.causes) or "it has none"
+        raise InputError(f"{future.source} plans none of the model's inputs ({causes}). Give a column for one of them.")
+    given = scales_of(
+        roles, {name: future.units.get(found.get(name, ""), "") or scales[name].symbol for name in scales}
+    )
+    values = np.full((len(future), len(roles.channels)), np.nan)
+    for name, own in found.items():
+        values[:, roles.channels.index(name)] = given[name].to_celsius(future.columns[own])
+    time = future.time - (now if future.clock.dated else 0.0)
+    return Rows(time, steps(time, -np.inf, 1.0), values)

@@ -1,6 +1,7 @@
 """`fit`: from healthy logs to a `Monitor`."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Literal
 
@@ -22,9 +23,12 @@ from thermotwin.diagnosis.three_sigma import ThreeSigma
 from thermotwin.diagnosis.twin import Twin
 from thermotwin.diagnosis.validator_fit import fit_validators, refit
 from thermotwin.learners.ensemble import Narx
+from thermotwin.models.forecast.catalog import fit_forecaster
+from thermotwin.models.forecast.methods import method_of
 from thermotwin.models.glitches import glitches
 from thermotwin.models.narx import fit_narx, reweight
 from thermotwin.models.signals import is_thermal
+from thermotwin.models.sttr.recipe import Sttr
 from thermotwin.models.suggest import Names, suggest_roles
 
 Rule = Literal["default", "three-sigma"]
@@ -48,9 +52,10 @@ def fit(
     changed: bool = False,
     learner: str | Narx = "default",
     rule: Rule = "default",
-    forecaster: str = "default",
+    forecaster: str | Sttr = "default",
     seed: int = 0,
     progress: Progress = silent,
+    executor: Executor | None = None,
 ) -> Monitor:
     """Learn a machine from its healthy logs.
 
@@ -72,10 +77,12 @@ def fit(
         forecaster: A paper's forecaster, by name or with its settings.
         seed: Of every random choice.
         progress: Called with what is being done, and the share of it that is finished.
+        executor: Where the inverter paper's feature selection runs its partitions.
     """
     if rule not in ("default", "three-sigma"):
         raise InputError(f"There is no rule {rule!r}. Choose default or three-sigma.")
     narx = None if learner == "default" else Narx(learner) if isinstance(learner, str) else learner
+    method_of(forecaster)  # a wrong name is refused before the long work
     kept, total = sample(as_logs(logs))
     if total < LEAST_ROWS:
         raise InputError(f"The healthy logs have {total} rows, and learning needs {LEAST_ROWS}. Give a longer log.")
@@ -93,7 +100,7 @@ def fit(
         remarks.append(f"It learnt from {rows:,} of the {total:,} rows, in stretches spread evenly over them.")
     twin = Twin(roles, tuple(validator for validator, _ in learnt))
     if base:
-        twin = replace(twin, limits=base.limits)
+        twin = replace(twin, limits=base.limits, forecaster=base.twin.forecaster)
         rows, sources = rows + base.twin.rows, [*base.sources, *sources]
     else:
         remarks += _shortcomings(healthy, twin)
@@ -109,6 +116,14 @@ def fit(
     if rule == "three-sigma" or (base and base.twin.three_sigma):
         period_s = twin.validators[0].timescale.period_s
         twin = replace(twin, three_sigma=ThreeSigma.fit(roles.temperatures, residuals, period_s))
+    limited = set(twin.limits) & set(roles.temperatures)
+    if horizon is not None or forecaster != "default" or (limited and not twin.forecaster):
+        errors_c = np.array([np.sqrt(np.nanmean(each**2)) for each in residuals])
+        ahead = fit_forecaster(
+            healthy, roles, horizon, name=forecaster, stand_in_error_c=errors_c, seed=seed, progress=progress,
+            executor=executor,
+        )  # fmt: skip
+        twin = replace(twin, forecaster=ahead)
     return Monitor(twin)
 
 

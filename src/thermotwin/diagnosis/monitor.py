@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,6 +12,7 @@ import numpy as np
 
 from thermotwin.core.clock import Clock
 from thermotwin.core.errors import InputError
+from thermotwin.core.forecast import Forecast
 from thermotwin.core.log import Log
 from thermotwin.core.names import listed, match
 from thermotwin.core.progress import Progress, silent
@@ -49,6 +51,11 @@ class Monitor:
     def time_constant_s(self) -> float:
         """How long the median sensor remembers its temperature."""
         return self.twin.validators[0].timescale.time_constant_s
+
+    @property
+    def horizon_s(self) -> float | None:
+        """How far ahead it forecasts; None if it was fitted with neither a horizon nor a limit."""
+        return self.twin.forecaster.horizon_s if self.twin.forecaster else None
 
     @property
     def sources(self) -> tuple[str, ...]:
@@ -104,10 +111,18 @@ class Monitor:
 
     def diagnose_chunks(self, chunks: Log | Iterable[Log], progress: Progress = silent) -> Iterator[Diagnosis]:
         """A history larger than memory. An event comes again, with the same `number`, when it is amended or ends."""
+        return (diagnosis for _, diagnosis in self._through(chunks, progress))
+
+    def forecast(self, log: Log | Iterable[Log], future: Log | None = None, progress: Progress = silent) -> Forecast:
+        """From the log's last row. `future` holds planned inputs: at clock times, or else at seconds after that row."""
+        [(stream, _)] = deque(self._through(log, progress), maxlen=1)
+        return stream.forecast(future)
+
+    def _through(self, chunks: Log | Iterable[Log], progress: Progress) -> Iterator[tuple[Stream, Diagnosis]]:
         stream = None
         for chunk in as_logs(chunks):
             stream = stream or self.stream(own_channels(chunk, self.roles)[0].units, chunk.clock)
-            yield stream.take(chunk, progress)
+            yield stream, stream.take(chunk, progress)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         model_file.save(self.twin, path)

@@ -1,14 +1,17 @@
 """The one path that every row takes, whether it comes in a whole log, a chunk of one or live."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
-from thermotwin.core.arrays import Floats
 from thermotwin.core.clock import Clock
+from thermotwin.core.errors import InputError
 from thermotwin.core.event import Ledger, Quality
+from thermotwin.core.forecast import Forecast
 from thermotwin.core.rows import Rows
 from thermotwin.core.units import Scale
+from thermotwin.diagnosis.early_warning import EarlyWarning
 from thermotwin.diagnosis.limits import LimitWatch
 from thermotwin.diagnosis.results import Checked
 from thermotwin.diagnosis.twin import Twin
@@ -27,38 +30,50 @@ class Pipeline:
         self.narx = twin.narx.start() if twin.narx else None
         self.three_sigma = twin.three_sigma.start() if twin.three_sigma else None
         self.limits = LimitWatch(twin.limits_c, twin.roles, self.ledger, scales) if twin.limits else None
+        self.warning = EarlyWarning(twin.forecaster, twin.limits_c, scales) if twin.forecaster else None
+        self.watching = self.warning.start() if self.warning else None
 
-    def advance(self, rows: Rows) -> tuple[Checked, Floats]:
-        """What the first level found, and `rows.values` with estimates in place of broken sensors' readings."""
+    def advance(self, rows: Rows) -> Checked:
         checked = self._validate(rows)
-        if self.twin.narx and self.narx:
-            seen = rows if self.three_sigma else rows._replace(values=self._validated(rows, checked))
-            checked = checked._replace(estimates=self.twin.narx.advance(self.narx, seen))
-        if self.twin.three_sigma and self.three_sigma:
-            self.validations[0].narrator.ledger.news()  # the default verdicts are not wanted
-            judged = self.twin.three_sigma.advance(self.three_sigma, rows, checked.estimates, self.ledger, self.scales)
-            checked = Checked(checked.estimates, *judged, checked.unfamiliar)
-        validated = self._validated(rows, checked)
+        if self.twin.narx or self.twin.three_sigma:
+            checked = self._as_in_the_paper(rows, checked)
+        checked.quality[np.isnan(checked.validated[:, : self.sensors])] = MISSING
         if self.limits:
-            self.limits.advance(rows, validated)
-        return checked, validated
+            self.limits.advance(rows, checked.validated)
+        if self.warning and self.watching:
+            validated = Rows(rows.time, rows.step_s, checked.validated)
+            self.warning.advance(self.watching, validated, checked.quality == SUBSTITUTED, self.ledger)
+        return checked
+
+    def forecast(self, future: Rows | None) -> Forecast:
+        if not (self.twin.forecaster and self.watching):
+            raise InputError(
+                "This model cannot forecast. Fit it again with a horizon (--horizon) or a limit (--limit)."
+            )
+        return replace(self.twin.forecaster.predict(self.watching.forecast, future), limits=self.twin.limits_c)
 
     def _validate(self, rows: Rows) -> Checked:
         if len(self.validations) == 1:
             return self.validations[0].advance(rows)
         shape = len(rows.time), self.sensors
-        whole = Checked(np.empty(shape), np.empty(shape), np.empty(shape, np.int8), np.zeros(shape[0], bool))
+        whole = Checked(*np.empty((2, *shape)), np.empty(shape, np.int8), np.zeros(shape[0], bool), rows.values.copy())
         for validation in self.validations:
             columns = validation.validator.columns
             part = validation.advance(rows._replace(values=np.ascontiguousarray(rows.values[:, columns])))
             mine = columns[: part.estimates.shape[1]]
             whole.estimates[:, mine], whole.bands[:, mine], whole.quality[:, mine] = part[:3]
-            whole.unfamiliar[part.unfamiliar] = True
+            whole.unfamiliar[part.unfamiliar], whole.validated[:, columns] = True, part.validated
         return whole
 
-    def _validated(self, rows: Rows, checked: Checked) -> Floats:
-        values = rows.values.copy()
-        readings = values[:, : self.sensors]
-        np.copyto(readings, checked.estimates, where=checked.quality == SUBSTITUTED)
-        checked.quality[np.isnan(readings)] = MISSING
-        return values
+    def _as_in_the_paper(self, rows: Rows, checked: Checked) -> Checked:
+        """The converter paper's estimates or its rule, or both, take the place of the default ones."""
+        estimates, bands, quality, _, validated = checked
+        if self.twin.three_sigma:
+            self.validations[0].narrator.ledger.news()  # the default verdicts are dropped
+            validated = rows.values.copy()
+        if self.twin.narx and self.narx:
+            estimates = self.twin.narx.advance(self.narx, rows._replace(values=validated.copy()))
+        if self.twin.three_sigma and self.three_sigma:
+            bands, quality = self.twin.three_sigma.advance(self.three_sigma, rows, estimates, self.ledger, self.scales)
+        np.copyto(validated[:, : self.sensors], estimates, where=quality == SUBSTITUTED)
+        return Checked(estimates, bands, quality, checked.unfamiliar, validated)

@@ -57,3 +57,4 @@ class Checked(NamedTuple):
     bands: Floats
     quality: NDArray[np.int8]
     unfamiliar: Bools  # for each row
+    validated: Floats  # `Rows.values` with estimates in place of broken temperatures, and NaN for other broken channels

@@ -9,21 +9,23 @@ from thermotwin.diagnosis.records import Record, Records, record
 STATISTICS = 3  # the residual smoothed briefly, smoothed for longer, and the latter against its own baseline
 FAST_TICKS, SLOW_TICKS, BASELINE_TICKS = 8, 40, 600
 RAISE_TICKS, CLEAR_TICKS, CLEAR_SCORE = 8, 20, 0.8
-DISAGREEMENT = 4.0  # times the RMS spread of the folds' models
+DISAGREEMENT = 4.5  # times the RMS spread of the folds' models
 COLD_START = 2.0  # times the degrees by which a log starts colder than any healthy reading
+COLD_TICKS = 1000
 GROWTH = 1.25  # an event's size is brought up to date when it has grown by this factor
-LAGS, SPREADS = 6, 3  # of the lag bank and of the folds' spread; the caller's shapes are checked against these
+LAGS, SPREADS = 6, 3  # of the lag bank and of the folds' spread
+OUTPUTS = SPREADS + 2  # for each view: its estimate, its spreads and its departure
 
 VIEW = record(
     channel=int, group=int, active=bool, fast_ticks=float, raise_ticks=float, limit=(float, STATISTICS), baseline=float,
-    start=(float, LAGS), stake=float, mean=float, novelty_gain=float, novelty_cap=float, low=float,
+    start=(float, LAGS), stake=float, anchored=bool, low=float,
 )  # fmt: skip
 ALARM = record(alarm=bool, for_ticks=float)
 STATE = record(
     fast=float, slow=float, baseline=float, doubt=float, score=float, excess=float, limit=float, alarm=bool,
     for_ticks=float, told=float, squares=(float, STATISTICS + 1), peaks=(float, STATISTICS + 1),
 )  # fmt: skip
-MACHINE = record(age_s=float, unsettled=(float, LAGS), cold=float, novelty=float)
+MACHINE = record(age_s=float, unsettled=(float, LAGS), cold=float)
 
 
 def start(views: Records) -> tuple[Records, Records, Records]:
@@ -59,22 +61,33 @@ def two_witnesses(scores: Floats, members: int) -> float:
 
 
 @njit(cache=True)
-def _doubt(view: Record, state: Record, machine: Record, estimate: float) -> float:
-    """The square of what is added to a view's limits: for the folds' spread, a recent start and unfamiliar loads."""
-    start = 0.0
+def start_doubt(view: Record, machine: Record) -> float:
+    """Squared degrees of doubt because the lags have not settled, or the machine started colder than ever before."""
+    unsettled = 0.0
     for lag in range(1, LAGS):
-        start += (view.start[lag] * machine.unsettled[lag]) ** 2
-    share = min(view.novelty_gain * machine.novelty, view.novelty_cap)
-    at_stake = view.stake**2 + (estimate - view.mean) ** 2
-    cold = COLD_START * machine.cold if view.novelty_cap > 0 else 0.0
-    return DISAGREEMENT**2 * state.doubt + start + share**2 * at_stake + cold**2
+        unsettled += (view.start[lag] * machine.unsettled[lag]) ** 2
+    cold = COLD_START * machine.cold
+    if view.anchored:  # a cold machine is equally cold all over, so only the usual difference is lost
+        cold = min(cold / 10, 1.5) * max(view.stake, 2.0)
+    return unsettled + cold**2
+
+
+@njit(cache=True)
+def novelty_doubt(view: Record, departure: float, novelty: float, ambient_c: float) -> float:
+    """Squared degrees of doubt under unfamiliar conditions. A group stands far from what it sees, so less of that."""
+    if view.group < 0:
+        return (min(novelty, 1.0) * view.stake) ** 2 + (min(novelty, 1.5) * departure) ** 2
+    return (min(novelty / 2, 0.6) * view.stake) ** 2 + (min(novelty / 2, 1.5) * departure) ** 2 + (0.6 * ambient_c) ** 2
 
 
 @njit(cache=True)
 def _score(view: Record, state: Record, doubt: float) -> None:
     """The statistic that is furthest beyond its limit gives the score, with its sign."""
     best = -1.0
-    for number, excess in enumerate((state.fast, state.slow, state.slow - state.baseline)):
+    for number, (excess, recent) in enumerate(
+        ((state.fast, state.fast), (state.slow, state.fast), (state.slow - state.baseline, state.fast - state.baseline))
+    ):
+        excess = min(max(excess, min(1.3 * recent, 0.0)), max(1.3 * recent, 0.0))  # what has passed no longer counts
         squared = excess * excess / (view.limit[number] ** 2 + doubt)
         if squared > best:
             best, state.excess = squared, excess
@@ -110,6 +123,7 @@ def advance_scores(
     values: Floats,
     step_s: Floats,
     outputs: Floats,
+    unfamiliar: Floats,
     views: Records,
     states: Records,
     groups: Records,
@@ -120,12 +134,11 @@ def advance_scores(
 ) -> int:
     """Work through rows until an alarm is raised or cleared, and return that row, or the number of rows.
 
-    A row of `outputs` holds each view's estimate and spreads, then the whitened loads. `scales` is the period, the
-    tick, the healthy size of the whitened loads, and whether to learn. A row of `results` gets each channel's
-    estimate, then its limit, then the novelty.
+    `scales` is the period, the tick and whether to learn. A row of `results` gets each channel's estimate, and then
+    each one's limit.
     """
-    period_s, tick_s, familiar, learning = scales[0], scales[1], scales[2], scales[3] > 0
-    machine, channels, width = machines[0], values.shape[1], 1 + SPREADS
+    period_s, tick_s, learning = scales[0], scales[1], scales[2] > 0
+    machine, channels, width = machines[0], values.shape[1], OUTPUTS
     witnesses = np.empty(channels)
     for row in range(len(values)):
         ticks = min(step_s[row] / tick_s, 2.0)
@@ -133,12 +146,7 @@ def advance_scores(
             ticks, machine.age_s, machine.cold = period_s / tick_s, 0.0, _coldness(values[row], views)
         machine.age_s += ticks * tick_s
         _age(machine, step_s[row], period_s, lags_s)
-        distance = 0.0
-        for column in range(len(views) * width, outputs.shape[1]):
-            distance += outputs[row, column] ** 2
-        novelty = np.sqrt(max(distance - familiar, 0.0))
-        machine.novelty += (novelty - machine.novelty) * ticks / (RAISE_TICKS if novelty > machine.novelty else 200)
-        machine.cold -= machine.cold * ticks / BASELINE_TICKS
+        machine.cold -= machine.cold * ticks / COLD_TICKS
         settling = max(ticks / BASELINE_TICKS, ticks * tick_s / (machine.age_s + 8 * tick_s))
 
         changed, sound, members = False, 0, 0
@@ -147,7 +155,7 @@ def advance_scores(
             estimate = outputs[row, number * width]
             residual = values[row, view.channel] - estimate
             spread = 0.0
-            for column in range(number * width + 1, (number + 1) * width):
+            for column in range(number * width + 1, (number + 1) * width - 1):
                 spread += outputs[row, column] ** 2
             state.doubt += (spread - state.doubt) * min(ticks / 4, 1.0)
             if view.active and not np.isnan(residual):
@@ -156,7 +164,8 @@ def advance_scores(
                 if abs(state.score) < 0.5:  # learning stops while anything is suspect
                     state.baseline += (state.slow - state.baseline) * settling
                     state.baseline = min(max(state.baseline, -view.baseline), view.baseline)
-            _score(view, state, _doubt(view, state, machine, estimate))
+            doubt = novelty_doubt(view, outputs[row, (number + 1) * width - 1], unfamiliar[row, 0], unfamiliar[row, 1])
+            _score(view, state, doubt + start_doubt(view, machine) + DISAGREEMENT**2 * state.doubt)
             if learning:
                 for index, size in enumerate((state.fast, state.slow, state.slow - state.baseline, state.baseline)):
                     state.squares[index] += size * size
@@ -174,7 +183,6 @@ def advance_scores(
                         groups[view.group], two_witnesses(witnesses[:sound], members), ticks, RAISE_TICKS
                     )
                     sound = members = 0
-        results[row, -1] = machine.novelty
         if changed:
             return row
     return len(values)

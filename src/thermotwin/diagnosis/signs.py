@@ -18,19 +18,21 @@ SPACINGS = 9  # rows that lie 1, 2, 4, ... healthy periods apart
 WITNESSES = 3  # a frozen sensor's estimate must move without each of its main peers in turn
 LASTING_ROWS = 4
 LEAST_HEAT_RATE = 0.1  # °C/s: any slower change may be real
-LEAST_LEAP, LEAST_JUMP, LEAST_ZIGZAG, LEAST_MOVE = 10.0, 2.0, 0.4, 1.0  # °C
+LEAST_LEAP, LEAST_JUMP, LEAST_ZIGZAG, LEAST_MOVE = 10.0, 2.0, 0.5, 1.0  # °C
 IMPOSSIBLE_C = -90.0  # colder than any weather
 ZIGZAG_ROWS = 40
 CALM_TICKS = 20  # of normal readings, before a sign is withdrawn
 MEMORY_TICKS = 100  # a fault that returns within this time is the same fault
 
-CHANNEL = record(role=int, low=float, high=float, far=float, rest=float, error=float, silent_s=float)
-PEAKS = record(change=float, surprise=float, jump=float, zigzag=float, frozen_s=float, rest_s=float, move=float)
+CHANNEL = record(role=int, low=float, high=float, far=float, rest=float, error=float, silent_s=float, peer=int)
+PEAKS = record(
+    change=float, surprise=float, jump=float, zigzag=float, frozen_s=float, rest_s=float, move=float, witnessed=float
+)
 STATE = record(
     sign=int, episodes=int, rows=int, spacing=(int, LASTING_ROWS + 1), step_s=(float, LASTING_ROWS + 1),
     value=(float, LASTING_ROWS + 1), residual=(float, LASTING_ROWS + 1), change=float, surprise=float, zigzag=float,
-    jump=float, step=float, silent_s=float, frozen_s=float, entry=float, least=(float, 1 + WITNESSES),
-    most=(float, 1 + WITNESSES), move=float, size=float, before=float, calm_s=float,
+    jump=float, step=float, silent_s=float, frozen_s=float, entry=float, estimates=(float, 1 + WITNESSES), least=(float, 1 + WITNESSES),
+    most=(float, 1 + WITNESSES), move=float, witnessed=float, size=float, before=float, calm_s=float,
 )  # fmt: skip
 
 
@@ -49,6 +51,11 @@ def zigzag(now: float, before: float) -> float:
 
 
 @njit(cache=True)
+def noise_limit(healthy: Record) -> float:
+    return max(LEAST_ZIGZAG, 1.8 * healthy.zigzag)
+
+
+@njit(cache=True)
 def lasting_step(history: Floats) -> float:
     """A step between the two oldest values that is still there, less what went on changing after it."""
     first = history[-2] - history[-1]
@@ -60,7 +67,9 @@ def lasting_step(history: Floats) -> float:
 
 
 @njit(cache=True)
-def _observe(state: Record, value: float, estimates: Floats, step_s: float, spacing: int, stalled: bool) -> None:
+def _observe(
+    state: Record, healthy: Record, value: float, estimates: Floats, step_s: float, spacing: int, stalled: bool
+) -> None:
     """Bring a channel's statistics up to date with a reading, and its estimates with and without its main peers."""
     residual, first = value - estimates[0], state.rows == 0
     for row in range(LASTING_ROWS, 0, -1):
@@ -71,7 +80,8 @@ def _observe(state: Record, value: float, estimates: Floats, step_s: float, spac
     state.rows += 1
     state.change = value - state.value[1]
     now = surprise(state.change, residual - state.residual[1])
-    state.zigzag += (min(zigzag(now, state.surprise), LEAST_LEAP / 2) - state.zigzag) / ZIGZAG_ROWS
+    turn = min(zigzag(now, state.surprise), 3 * noise_limit(healthy))  # so that a few spikes are not yet noise
+    state.zigzag = np.sqrt(state.zigzag**2 + (turn**2 - state.zigzag**2) / ZIGZAG_ROWS)
     state.surprise = now
     state.step = lasting_step(state.residual)
     state.jump = surprise(lasting_step(state.value), state.step)
@@ -83,11 +93,14 @@ def _observe(state: Record, value: float, estimates: Floats, step_s: float, spac
             state.entry = state.change
     elif not stalled:
         state.frozen_s += step_s
-    state.move = np.inf
+    state.witnessed = np.inf
     for view in range(1 + WITNESSES):
-        state.least[view] = estimates[view] if restarted else min(state.least[view], estimates[view])
-        state.most[view] = estimates[view] if restarted else max(state.most[view], estimates[view])
-        state.move = min(state.move, (state.most[view] - state.least[view]) * (2 if view else 1))
+        # The estimates of the row before: a peer that breaks on this row has not been found out yet.
+        state.least[view] = estimates[view] if restarted else min(state.least[view], state.estimates[view])
+        state.most[view] = estimates[view] if restarted else max(state.most[view], state.estimates[view])
+        state.estimates[view] = estimates[view]
+        state.witnessed = min(state.witnessed, state.most[view] - state.least[view])
+    state.move = state.most[0] - state.least[0]
 
 
 @njit(cache=True)
@@ -96,6 +109,7 @@ def _note_peaks(state: Record, channel: Record, peaks: Records, number: int) -> 
     now.change, now.surprise = max(now.change, abs(state.change)), max(now.surprise, abs(state.surprise))
     then.jump = max(then.jump, abs(state.jump))
     now.zigzag, now.move = max(now.zigzag, state.zigzag), max(now.move, state.move)
+    now.witnessed = max(now.witnessed, state.witnessed)
     if state.value[0] == channel.rest:
         now.rest_s = max(now.rest_s, state.frozen_s)
     else:
@@ -120,8 +134,11 @@ def is_open(state: Record, channel: Record, healthy: Record) -> bool:
 
 
 @njit(cache=True)
-def is_railed(state: Record, channel: Record, healthy: Record, twinned: bool) -> bool:
-    """Far outside the healthy range, got there in one row, and sits on a value that it repeats or shares."""
+def is_railed(state: Record, channel: Record, healthy: Record, twinned: bool, shared: bool) -> bool:
+    """Far outside the healthy range, got there in one row, and sits on a value that it repeats or shares.
+
+    It is `twinned` if another sensor reads the very same, and `shared` if most of the machine is out of range too.
+    """
     value = state.value[0]
     if channel.low - channel.far <= value <= channel.high + channel.far:
         return False
@@ -131,7 +148,7 @@ def is_railed(state: Record, channel: Record, healthy: Record, twinned: bool) ->
         return True
     repeated = state.frozen_s > 0
     if state.entry == 0:
-        return repeated and (twinned or state.frozen_s > 2 * healthy.frozen_s)
+        return repeated and not shared and (twinned or state.frozen_s > 2 * healthy.frozen_s)
     return abs(state.entry) > channel.far and (repeated or twinned)
 
 
@@ -145,18 +162,23 @@ def is_dead_load(state: Record, channel: Record, healthy: Record, tick_s: float)
 
 
 @njit(cache=True)
-def is_stuck(state: Record, channel: Record, healthy: Record, tick_s: float) -> bool:
+def is_stuck(state: Record, channel: Record, healthy: Record, tick_s: float, caution: float) -> bool:
     """Frozen for longer, while its estimate moved further, than in the healthy logs."""
     usual_s = max(healthy.frozen_s, healthy.rest_s if state.value[0] == channel.rest else 0.0, 2 * tick_s)
     least_move = 3 * channel.error if channel.role == LOAD else LEAST_MOVE
-    moved = min(state.move / max(healthy.move, least_move / 2), 10.0)
-    return state.move > least_move and state.frozen_s / usual_s * moved > 3
+    moved = min(
+        state.move / max(healthy.move, least_move / 2),
+        1.5 * state.witnessed / max(healthy.witnessed, least_move / 2),
+        10.0,
+    )
+    return min(state.move, 2 * state.witnessed) > least_move and state.frozen_s / usual_s * moved > 3 * caution**2
 
 
 @njit(cache=True)
-def is_noisy(state: Record, healthy: Record) -> bool:
-    limit = max(LEAST_ZIGZAG, 2.5 * healthy.zigzag)
-    return state.zigzag > (limit / 2 if state.sign == NOISE else limit)
+def is_noisy(state: Record, healthy: Record, peer: Record) -> bool:
+    """A main peer that has frozen no longer explains real ripple, so twice as much is then allowed."""
+    limit = noise_limit(healthy) * (2 if peer.sign < OFFSET and peer.frozen_s > 10 * state.step_s[0] else 1)
+    return state.zigzag > (0.6 * limit if state.sign == NOISE else limit)
 
 
 @njit(cache=True)
@@ -170,10 +192,10 @@ def has_jumped(state: Record, healthy: Record) -> bool:
 
 
 @njit(cache=True)
-def has_stepped(state: Record, channel: Record, healthy: Record) -> bool:
+def has_stepped(state: Record, channel: Record, healthy: Record, caution: float) -> bool:
     """A lasting step away from the estimate, slow or small enough that heat could have made it."""
-    away = state.step * state.residual[0] > 0 and abs(state.residual[0]) > abs(state.step) / 2
-    return away and abs(state.jump) > max(LEAST_JUMP, 1.1 * healthy.jump, 2 * channel.error)
+    away = state.step * state.residual[0] > 0 and abs(state.residual[0]) > max(LEAST_JUMP, 3 * channel.error)
+    return away and abs(state.jump) > max(LEAST_JUMP, 1.1 * caution * healthy.jump, 2 * channel.error)
 
 
 @njit(cache=True)
@@ -201,33 +223,37 @@ def _is_alone(states: Records, channels: Records, limits: Records, number: int, 
 
 
 @njit(cache=True)
-def _is_twinned(states: Records, channels: Records, number: int) -> bool:
+def _company(states: Records, channels: Records, number: int) -> tuple[bool, bool]:
+    """Whether another temperature reads just the same, and whether most lie outside their healthy range."""
+    twinned, outside = False, 0
     for other in range(len(states)):
-        if other != number and channels[other].role == SENSOR and states[other].value[0] == states[number].value[0]:
-            return True
-    return False
+        value, channel = states[other].value[0], channels[other]
+        if other != number and channel.role == SENSOR:
+            twinned |= value == states[number].value[0]
+            outside += -1 if channel.low <= value <= channel.high else 1
+    return twinned, outside > 0
 
 
 @njit(cache=True)
-def _sign(states: Records, channels: Records, limits: Records, number: int, tick_s: float) -> int:
+def _sign(states: Records, channels: Records, limits: Records, number: int, tick_s: float, caution: float) -> int:
     """What is wrong with a channel that has just been read; the plainest sign comes first."""
     state, channel = states[number], channels[number]
     healthy, then = limits[state.spacing[0], number], limits[state.spacing[LASTING_ROWS - 1], number]
     if channel.role == OTHER:
         return NONE
-    if state.frozen_s > 0 and state.sign in (STUCK, RAILED):
+    if state.change == 0 and state.sign in (STUCK, RAILED):
         return state.sign
     outside = not channel.low - channel.far <= state.value[0] <= channel.high + channel.far
-    if outside and is_railed(state, channel, healthy, _is_twinned(states, channels, number)):
+    if outside and is_railed(state, channel, healthy, *_company(states, channels, number)):
         return RAILED
     if channel.role == LOAD:
-        dead = is_dead_load(state, channel, healthy, tick_s) or is_stuck(state, channel, healthy, tick_s)
+        dead = is_dead_load(state, channel, healthy, tick_s) or is_stuck(state, channel, healthy, tick_s, caution)
         return STUCK if dead else NONE
     if is_open(state, channel, healthy):
         return RAILED
-    if channel.role == SENSOR and is_stuck(state, channel, healthy, tick_s):
+    if channel.role == SENSOR and is_stuck(state, channel, healthy, tick_s, caution):
         return STUCK
-    if is_noisy(state, healthy):
+    if is_noisy(state, healthy, states[channel.peer]):
         return NOISE
     if state.sign in (STEP, OFFSET):
         if is_back(state, channel, tick_s):
@@ -243,7 +269,7 @@ def _sign(states: Records, channels: Records, limits: Records, number: int, tick
             state.size, state.before, state.calm_s = state.surprise, state.residual[1], 0.0
             return OFFSET
     jumped = has_jumped(state, then) and abs(state.residual[0]) > abs(state.residual[-1]) / 3
-    stepped = channel.role == SENSOR and state.sign != STEP and has_stepped(state, channel, then)
+    stepped = channel.role == SENSOR and state.sign != STEP and has_stepped(state, channel, then, caution)
     if (jumped or stepped) and _is_alone(states, channels, limits, number, True):
         state.size, state.before, state.calm_s = state.step, state.residual[-1], 0.0
         return OFFSET if jumped else STEP
@@ -274,6 +300,7 @@ def advance_signs(
     values: Floats,
     step_s: Floats,
     estimates: Floats,
+    unfamiliar: Floats,
     channels: Records,
     limits: Records,
     states: Records,
@@ -303,14 +330,16 @@ def advance_signs(
                 else 0
             )
             state.silent_s = 0.0
-            _observe(state, values[row, number], estimates[row, number], since_s, spacing, stalled)
+            _observe(
+                state, limits[spacing, number], values[row, number], estimates[row, number], since_s, spacing, stalled
+            )
             if len(peaks):
                 _note_peaks(state, channels[number], peaks, number)
         changed = False
         for number in range(0 if len(peaks) else len(states)):
             state = states[number]
             if state.silent_s == 0:
-                sign = _sign(states, channels, limits, number, tick_s)
+                sign = _sign(states, channels, limits, number, tick_s, 1 + min(unfamiliar[row, 0], 1.0))
             # A row with no reading at all is a hole in the log, and says nothing of one sensor.
             elif state.silent_s > channels[number].silent_s + (0 if read else CALM_TICKS * tick_s):
                 sign = MISSING

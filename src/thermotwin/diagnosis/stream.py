@@ -8,11 +8,12 @@ import numpy as np
 from thermotwin.core.clock import Clock
 from thermotwin.core.errors import InputError
 from thermotwin.core.event import Event
+from thermotwin.core.forecast import Forecast
 from thermotwin.core.log import Log
 from thermotwin.core.names import listed, match
 from thermotwin.core.progress import Progress, silent
 from thermotwin.core.rows import Rows
-from thermotwin.diagnosis.intake import LARGEST_READING, own_channels, scales_of, steps, values_of
+from thermotwin.diagnosis.intake import LARGEST_READING, own_channels, plan_of, scales_of, steps, values_of
 from thermotwin.diagnosis.pipeline import SUBSTITUTED, Pipeline
 from thermotwin.diagnosis.results import Diagnosis, Update
 from thermotwin.diagnosis.twin import Twin
@@ -57,9 +58,9 @@ class Stream:
             values = (values - self._at_zero) / self._per_celsius
         step_s, self._time = time - self._time, time
         clock = np.array([time, step_s if step_s > 0 else self._period_s], float)
-        checked, validated = self._pipeline.advance(Rows(clock[:1], clock[1:], values))
+        checked = self._pipeline.advance(Rows(clock[:1], clock[1:], values))
         names = self._roles.temperatures
-        estimates, bands, validated = checked.estimates[0], checked.bands[0], validated[0, : len(names)]
+        estimates, bands, validated = checked.estimates[0], checked.bands[0], checked.validated[0, : len(names)]
         if self._converts:
             per_celsius, at_zero = self._per_celsius[: len(names)], self._at_zero[: len(names)]
             estimates, bands = estimates * per_celsius + at_zero, bands * per_celsius
@@ -72,6 +73,12 @@ class Stream:
             self._pipeline.ledger.news(),
             bool(checked.unfamiliar[0]),
         )
+
+    def forecast(self, future: Log | None = None) -> Forecast:
+        """From the last row. `future` holds planned inputs: at clock times, or else at seconds after that row."""
+        units = {name: scale.symbol for name, scale in self._scales.items()}
+        plan = None if future is None else plan_of(future, self._roles, self._scales, self._time)
+        return self._pipeline.forecast(plan).in_units(units, self._pipeline.ledger.clock)
 
     def _match(self, readings: Mapping[str, object]) -> None:
         found = match(self._roles.channels, readings)
@@ -97,7 +104,7 @@ class Stream:
         size = max(BLOCK_CELLS // len(own.columns), 1024)
         for block in (slice(start, start + size) for start in range(0, count, size)):
             progress("Diagnosing", block.start / count)
-            checked, _ = self._pipeline.advance(Rows(own.time[block], step_s[block], values_of(own.rows(block))))
+            checked = self._pipeline.advance(Rows(own.time[block], step_s[block], values_of(own.rows(block))))
             estimates[:, block], bands[:, block], quality[:, block] = (part.T for part in checked[:3])
             unfamiliar[block] = checked.unfamiliar
         self._rows, self._unfamiliar_rows = self._rows + count, self._unfamiliar_rows + int(unfamiliar.sum())

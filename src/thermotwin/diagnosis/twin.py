@@ -7,6 +7,7 @@ from thermotwin.core.roles import Roles
 from thermotwin.diagnosis.intake import scales_of
 from thermotwin.diagnosis.three_sigma import ThreeSigma
 from thermotwin.diagnosis.validator import Validator
+from thermotwin.models.forecast.forecaster import Forecaster
 from thermotwin.models.narx import NarxSensors
 
 
@@ -21,6 +22,7 @@ class Twin:
     narx: NarxSensors | None = None  # the converter paper's estimates, in place of the default ones
     narx_errors: tuple[float, ...] = ()
     three_sigma: ThreeSigma | None = None  # its rule, in place of the default verdicts
+    forecaster: Forecaster | None = None
 
     def __post_init__(self) -> None:
         names, sensors = self.roles.channels, self.roles.temperatures
@@ -31,6 +33,8 @@ class Twin:
         watched = [name for validator in self.validators for name in validator.roles.temperatures]
         if not sensors or sorted(watched) != sorted(sensors) or len(set(names)) < len(names):
             raise ValueError("its temperatures do not add up")
+        if self.forecaster and self.forecaster.names != sensors:
+            raise ValueError("its forecasts are for other temperatures")
         if not set(self.limits) <= set(names):
             raise ValueError("a limit belongs to no channel")
         if self.narx and not (len(self.narx.stacks) == len(self.narx_errors) == len(sensors)):

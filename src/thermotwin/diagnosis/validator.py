@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,17 +17,21 @@ from thermotwin.diagnosis.calibration import Normal
 from thermotwin.diagnosis.narrator import Narrator
 from thermotwin.diagnosis.results import Checked
 from thermotwin.diagnosis.verdict import Belief, Channels, Evidence, judge
-from thermotwin.diagnosis.wiring import Wiring, wire
+from thermotwin.diagnosis.wiring import ScoreWiring, SignWiring, wire_scores, wire_signs
 from thermotwin.diagnosis.wording import Moment
+from thermotwin.models.familiarity import Familiarity
 from thermotwin.models.lags import lag_bank, start_bank
 from thermotwin.models.signals import DEPTH, LAG_TICKS
 from thermotwin.models.timescale import Timescale
 from thermotwin.models.virtual_sensors import VirtualSensors
 
 LEAST_SPAN, MOST_SPAN = 32, 512  # rows tried at once; whatever follows a change of belief is worked out again
+MOST_WIRINGS = 32  # remembered, for faults that come and go
 MAIN_PEERS, LEAST_SHARE = 3, 0.15
 MOST_UNEXPLAINED = 0.9  # of a channel's spread; with a larger error, nothing vouches for it
-UNFAMILIAR = 2.0  # novelty from which a row is reported as unlike the healthy logs
+UNFAMILIAR = np.array(
+    [0.3, 3.0]
+)  # the loads' novelty, and the ambient's degrees, from which a row is reported as unlike the healthy logs
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +41,7 @@ class Validator:
     timescale: Timescale
     sensors: VirtualSensors
     normal: Normal
+    familiarity: Familiarity
 
     def __post_init__(self) -> None:
         count, views = len(self.roles.channels), self.normal.views
@@ -46,6 +51,8 @@ class Validator:
             raise ValueError("the limits belong to other virtual sensors")
         if (self.sensors.group[:count] >= 0).any() or (self.sensors.group[count:] < 0).any():
             raise ValueError("the views are out of order")
+        expect(self.familiarity.loads, None, below=count)
+        expect(self.familiarity.ambients, None, below=count)
         expect(np.bincount(self.sensors.group[count:]), None, below=count + 1)
 
     def start(self, ledger: Ledger, scales: Mapping[str, Scale]) -> "Validation":
@@ -68,21 +75,28 @@ class Validator:
         return tuple(self.roles.channels[peer] for peer in order if self.peers[channel, peer])
 
     @cached_property
-    def wiring(self) -> Any:
-        """A function from a belief to its `Wiring`, which remembers recent ones."""
-        return lru_cache(maxsize=16)(self._wire)
+    def _wirings(self) -> dict[Belief, tuple[SignWiring, ScoreWiring]]:
+        return {}
 
-    def _wire(self, belief: Belief) -> Wiring:
-        masks = map(self.mask, (belief.broken, belief.suspect, frozenset().union(*belief.hot)))
-        return wire(self.sensors, self.normal.views, self.roles, *masks)
+    def wiring(self, belief: Belief) -> tuple[SignWiring, ScoreWiring]:
+        if wiring := self._wirings.get(belief):
+            return wiring
+        broken, suspect, hot = map(self.mask, (belief.broken, belief.suspect, frozenset().union(*belief.hot)))
+        # A sensor in a hot part should follow its peers there, or it is stuck. One elsewhere need not.
+        elsewhere = ~self.peers[:, hot].any(axis=1) & ~hot
+        wiring = (
+            wire_signs(self.sensors, self.normal.channels, self.normal.peaks, broken | np.outer(elsewhere, hot)),
+            wire_scores(self.sensors, self.normal.views, broken, suspect, hot),
+        )
+        if len(self._wirings) > MOST_WIRINGS:
+            self._wirings.clear()
+        self._wirings[belief] = wiring
+        return wiring
 
     def mask(self, channels: Channels) -> Bools:
         mask = np.zeros(len(self.columns), bool)
         mask[list(channels)] = True
         return mask
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "wiring"}
 
 
 class Validation:
@@ -92,83 +106,103 @@ class Validation:
         self.validator = validator
         timescale, signals = validator.timescale, validator.sensors.signals
         self.lags_s = LAG_TICKS * timescale.tick_s
-        self.scales = np.array([timescale.period_s, timescale.tick_s, validator.normal.familiar, 0.0])
+        self.scales = np.array([timescale.period_s, timescale.tick_s, 0.0])
         self.glitches, self.bank = signals.start(), start_bank(len(signals), DEPTH)
         self.signs = np.zeros(len(validator.columns), signs.STATE)
-        self.no_peaks = validator.normal.peaks[:0].copy()
+        self.no_peaks = validator.normal.peaks[0, :0].copy()
         self.scores, self.groups, self.machine = scores.start(validator.normal.views)
-        self.belief, self.wiring = Belief(), validator.wiring(Belief())
+        self.conditions, self.belief = validator.familiarity.start(), Belief()
+        self.for_signs, self.for_scores = validator.wiring(self.belief)
         self.quality = np.zeros(len(validator.roles.temperatures), np.int8)
         self.narrator = Narrator(validator.roles, validator.normal, validator.peers, ledger, scales)
 
     def advance(self, rows: Rows) -> Checked:
         """`rows` holds this validator's channels."""
-        count, sensors = len(self.signs), len(self.quality)
-        scaled = self.validator.sensors.signals.advance(self.glitches, rows.values)
-        results, quality = np.empty((len(scaled), 2 * count + 1)), np.empty((len(scaled), sensors), np.int8)
+        validator, count, sensors = self.validator, len(self.signs), len(self.quality)
+        time, step_s, values = rows
+        scaled = validator.sensors.signals.advance(self.glitches, values)
+        novel = validator.familiarity.advance(self.conditions, scaled, values, step_s, validator.timescale.tick_s)
+        results, quality = np.empty((len(time), 2 * count)), np.empty((len(time), sensors), np.int8)
+        checked = Checked(
+            results[:, :sensors],
+            results[:, count : count + sensors],
+            quality,
+            (novel > UNFAMILIAR).any(axis=1),
+            values.copy(),
+        )
         start, span = 0, MOST_SPAN
-        while start < len(scaled):
+        while start < len(time):
             block = slice(start, start + span)
-            features, done = self._run(scaled[block], rows.step_s[block], rows.values[block], results[block])
-            quality[start : start + done] = self.quality
+            features, done = self._run(scaled[block], step_s[block], values[block], novel[block], results[block])
+            self._mark(checked, slice(start, start + done))
             start, span = start + done, min(2 * span, MOST_SPAN)
             if done < len(features):
-                self._reconsider(float(rows.time[start]), rows.values[start], features[done], results[start])
-                quality[start] = self.quality
+                self._reconsider(float(time[start]), values[start], features[done], results[start])
+                self._mark(checked, slice(start, start + 1))
                 start, span = start + 1, LEAST_SPAN
-        return Checked(results[:, :sensors], results[:, count : count + sensors], quality, results[:, -1] > UNFAMILIAR)
+        return checked
 
-    def _run(self, scaled: Floats, step_s: Floats, values: Floats, results: Floats) -> tuple[Floats, int]:
+    def _mark(self, checked: Checked, rows: slice) -> None:
+        checked.quality[rows] = self.quality
+        for channel in self.belief.broken:
+            is_sensor = channel < len(self.quality)
+            checked.validated[rows, channel] = checked.estimates[rows, channel] if is_sensor else np.nan
+
+    def _run(
+        self, scaled: Floats, step_s: Floats, values: Floats, novel: Floats, results: Floats
+    ) -> tuple[Floats, int]:
         """Advance up to and including the first row on which evidence changes. Give the features and that row."""
-        rows, wiring = len(scaled), self.wiring
+        rows = len(scaled)
         saved = (self.bank.copy(), self.signs.copy()) if rows > 1 else None
         features = lag_bank(scaled, step_s, self.lags_s, self.bank).reshape(rows, -1)
-        estimates = wiring.for_signs(features).reshape(rows, len(self.signs), -1)
-        signed = self._signs(values, step_s, estimates)
-        upto = signed + 1
+        estimates = self.for_signs.estimates(features).reshape(rows, len(self.signs), -1)
+        signed = self._signs(values, step_s, estimates, novel)
         scored = scores.advance_scores(
-            values[:upto], step_s, wiring.for_scores(features[:upto]), wiring.views, self.scores, self.groups,
-            self.machine, self.scales, self.lags_s, results,
+            values[: signed + 1], step_s, self.for_scores.outputs(features[: signed + 1]), novel, self.for_scores.views,
+            self.scores, self.groups, self.machine, self.scales, self.lags_s, results,
         )  # fmt: skip
         done = min(signed, scored)
         if saved and done + 1 < rows:
             self.bank, self.signs = saved
             lag_bank(scaled[: done + 1], step_s, self.lags_s, self.bank)
-            self._signs(values[: done + 1], step_s, estimates)
+            self._signs(values[: done + 1], step_s, estimates, novel)
         return features, done
 
-    def _signs(self, values: Floats, step_s: Floats, estimates: Floats) -> int:
-        normal, scale = self.validator.normal, self.validator.timescale
+    def _signs(self, values: Floats, step_s: Floats, estimates: Floats, novel: Floats) -> int:
+        (_, channels, peaks), scale = self.for_signs, self.validator.timescale
         return signs.advance_signs(
-            values, step_s, estimates, normal.channels, normal.peaks, self.signs, self.no_peaks, scale.period_s,
-            scale.tick_s,
-        )  # fmt: skip
+            values, step_s, estimates, novel, channels, peaks, self.signs, self.no_peaks, scale.period_s, scale.tick_s
+        )
 
     def _reconsider(self, time: float, values: Floats, features: Floats, results: Floats) -> None:
         before, count, sensors = self.belief, len(self.signs), len(self.quality)
-        self.belief = belief = judge(self._evidence(), before)
+        evidence = self._evidence()
+        self.belief = belief = judge(evidence, before)
         hot = self.validator.mask(frozenset().union(*belief.hot))
         suspect, broken = self.validator.mask(belief.suspect), self.validator.mask(belief.broken)
-        excess = self._excess(hot)
+        excess, signs_now = self._excess(hot), self.signs.copy()
         if belief != before:
-            self._rewire(features, self.validator.mask(before.broken) & ~broken, broken)
-            results[:count] = self.wiring.weights[:count, 0] @ np.append(features, 1)
+            self._rewire(features, self.validator.mask(before.broken), broken)
+            results[:count] = self.for_scores.weights[:count] @ np.append(features, 1)
         # An alarm that was found to be an echo has to prove itself again; a culprit's has to clear.
         states, in_hot_part = self.scores[:sensors], np.zeros(len(self.groups), bool)
         states["alarm"] = (states["alarm"] & hot[:sensors]) | (
             suspect[:sensors] & (states["alarm"] | (self.signs["sign"][:sensors] != signs.STEP))
         )
-        in_hot_part[self.wiring.views["group"][count:][hot[self.wiring.views["channel"][count:]]]] = True
+        in_hot_part[self.for_scores.views["group"][count:][hot[self.for_scores.views["channel"][count:]]]] = True
         self.groups["alarm"] &= in_hot_part
         self.scores["told"] = np.where(
             self.scores["alarm"], np.maximum(self.scores["told"], abs(self.scores["fast"])), 0
         )
         self.quality = np.select([broken, suspect], [Quality.SUBSTITUTED, Quality.SUSPECT])[:sensors].astype(np.int8)
-        self.narrator.tell(belief, Moment(time, values, results[:count], excess, self.signs, self.scores[:count]))
+        rivals = {channel: evidence.rivals(channel) for channel in belief.suspect - before.suspect}
+        self.narrator.tell(
+            belief, Moment(time, values, results[:count], excess, signs_now, self.scores[:count], rivals)
+        )
 
     def _evidence(self) -> Evidence:
         validator, sign, sensors = self.validator, self.signs["sign"], len(self.quality)
-        views = self.wiring.views
+        views = self.for_scores.views
         return Evidence(
             broken=_numbers(sign >= signs.OFFSET),
             stepped=_numbers(sign == signs.STEP),
@@ -180,32 +214,36 @@ class Validation:
             group=views["group"],
             score=self.scores["score"] * (sign < signs.OFFSET)[views["channel"]],
             excess=self.scores["excess"],
-            gains=validator.sensors.gains(self.wiring.weights),
+            gains=validator.sensors.gains(self.for_scores.weights),
         )
 
     def _excess(self, hot: Bools) -> Floats:
         """How far each channel lies above its estimate; for a hot one, by the view that shows it most clearly."""
-        target, fast = self.wiring.views["channel"], self.scores["fast"]
+        target, fast = self.for_scores.views["channel"], self.scores["fast"]
         excess = fast[: len(hot)].copy()
         for channel in np.flatnonzero(hot):
             excess[channel] = fast[np.where(target == channel, self.scores["score"], -np.inf).argmax()]
         return excess
 
-    def _rewire(self, features: Floats, returning: Bools, broken: Bools) -> None:
+    def _rewire(self, features: Floats, was_broken: Bools, broken: Bools) -> None:
         """Change the weights, and carry the kernels' memories over so that the change itself is no evidence."""
-        old, self.wiring = self.wiring, self.validator.wiring(self.belief)
+        before_signs, before = self.for_signs, self.for_scores
+        self.for_signs, self.for_scores = self.validator.wiring(self.belief)
         now = features
-        if returning.any():
-            self.validator.sensors.imagine(self.bank, returning, broken)
+        if (was_broken & ~broken).any():
+            self.validator.sensors.imagine(self.bank, was_broken & ~broken, broken)
             now = np.nan_to_num(np.diff(self.bank, axis=1, prepend=0)).ravel()
-        moved = (self.wiring.for_signs(now) - old.for_signs(features)).reshape(len(self.signs), -1)
-        self.signs["least"] += moved
-        self.signs["most"] += moved
-        self.signs["residual"] -= moved[:, :1]
-        moved = self.wiring.weights[:, 0] @ np.append(now, 1) - old.weights[:, 0] @ np.append(features, 1)
+        estimates = self.for_signs.estimates(now).reshape(len(self.signs), -1)
+        moved = estimates - before_signs.estimates(features).reshape(len(self.signs), -1)
+        changed, states = (np.abs(moved) > 1e-9).any(axis=1), self.signs
+        states["before"] -= moved[:, 0] * was_broken
+        for name in ("estimates", "least", "most"):
+            states[name][changed] = estimates[changed]
+        states["residual"][changed] = (states["value"][:, :1] - estimates[:, :1])[changed]
+        moved = self.for_scores.weights @ np.append(now, 1) - before.weights @ np.append(features, 1)
         for name in ("fast", "slow", "baseline"):
             smoothed = self.scores[name]
-            smoothed[:] = np.median([np.zeros(len(moved)), smoothed, smoothed - moved], axis=0) * old.views["active"]
+            smoothed[:] = np.median([np.zeros(len(moved)), smoothed, smoothed - moved], axis=0) * before.views["active"]
         self.scores["doubt"] *= np.abs(moved) < 1e-9
 
 

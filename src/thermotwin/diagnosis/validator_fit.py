@@ -12,8 +12,9 @@ from thermotwin.core.rows import Rows
 from thermotwin.diagnosis.calibration import calibrate
 from thermotwin.diagnosis.healthy import Healthy
 from thermotwin.diagnosis.validator import Validator
+from thermotwin.models.familiarity import Familiarity
 from thermotwin.models.sensor_fit import fit_sensors
-from thermotwin.models.signals import DEPTH, learn_signals
+from thermotwin.models.signals import DEPTH, Signals, learn_signals
 from thermotwin.models.timescale import measure
 from thermotwin.models.virtual_sensors import VirtualSensors
 
@@ -35,7 +36,10 @@ def fit_validators(logs: Sequence[Rows], roles: Roles, progress: Progress) -> li
 
         sensors, held_out = fit_sensors(signals, healthy.grams(signals), section, None, within)
         normal, residuals = calibrate(healthy, sensors, held_out)
-        learnt.append((Validator(section, columns, timescale, sensors, normal), residuals))
+        causes, thermal = np.isin(section.channels, section.causes), signals.thermal[: len(columns)]
+        blank = Familiarity.blank(np.flatnonzero(causes & ~thermal), np.flatnonzero(causes & thermal))
+        familiarity = _taught(blank, healthy, signals)
+        learnt.append((Validator(section, columns, timescale, sensors, normal, familiarity), residuals))
     return learnt
 
 
@@ -55,7 +59,13 @@ def refit(base: Validator, logs: Sequence[Rows], changed: bool, progress: Progre
     groups = [before.target[before.group == group].tolist() for group in range(1, before.group.max() + 1)]
     sensors, held_out = fit_sensors(before.signals, grams, base.roles, groups, progress)
     normal, residuals = calibrate(healthy, sensors, held_out)
-    return replace(base, sensors=sensors, normal=normal.joined(base.normal)), residuals
+    familiarity = _taught(base.familiarity, healthy, before.signals)
+    return replace(base, sensors=sensors, normal=normal.joined(base.normal), familiarity=familiarity), residuals
+
+
+def _taught(familiarity: Familiarity, healthy: Healthy, signals: Signals) -> Familiarity:
+    _, step_s, values = healthy.rows
+    return familiarity.taught(signals.advance(signals.start(), values), values, step_s / healthy.timescale.tick_s)
 
 
 OLD_SHARE = 1.0
@@ -67,7 +77,7 @@ def _shifted(sensors: VirtualSensors, new: Floats, temperatures: int) -> Floats:
     views = np.flatnonzero(sensors.target < temperatures)
     target, mean = sensors.target[views], new[-1] / new[-1, -1]
     residuals = mean[target * DEPTH] * scale[target] + centre[target] - sensors.weights[views, 0] @ mean
-    effects = np.eye(temperatures)[target] - sensors.gains(sensors.weights[views])[:, :temperatures]
+    effects = np.eye(temperatures)[target] - sensors.gains(sensors.weights[views, 0])[:, :temperatures]
     trust = 1 / (sensors.errors[views] + 0.1)
     offsets = np.linalg.lstsq(effects * trust[:, None], residuals * trust)[0]
     shift = np.eye(len(mean))

@@ -9,6 +9,7 @@ from thermotwin.core.arrays import Bools, Floats, Ints
 
 Channels = frozenset[int]
 WARM, NEARLY = 0.5, 0.8  # scores from which a sensor belongs to a hot group, and may be a lone culprit
+RIVAL = 0.7
 
 
 class Belief(NamedTuple):
@@ -42,6 +43,14 @@ class Evidence:
         per_degree = np.divide(self.score, self.excess, out=np.zeros(len(self.score)), where=self.excess != 0)
         signature = (off[self.target] - self.gains @ off) * per_degree * (self.target < self.sensors)
         return float((signature @ self.score) ** 2 / (signature @ signature + 1e-12))
+
+    def rivals(self, culprit: int) -> list[int]:
+        """Close peers that stray the other way and would explain it nearly as well: it may be either."""
+        needed = RIVAL * self.explained_by(frozenset([culprit]))
+        opposed = self.related[culprit, : self.sensors] & (
+            self.score[: self.sensors] * np.sign(self.score[culprit]) < -WARM
+        )
+        return [n for n in np.flatnonzero(opposed).tolist() if self.explained_by(frozenset([n])) > needed][:2]
 
 
 def judge(evidence: Evidence, before: Belief) -> Belief:

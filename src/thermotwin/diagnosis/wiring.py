@@ -5,42 +5,58 @@ from typing import NamedTuple
 import numpy as np
 
 from thermotwin.core.arrays import Bools, Floats
-from thermotwin.core.roles import Roles
-from thermotwin.diagnosis.records import Records
+from thermotwin.diagnosis.records import Records, table
 from thermotwin.diagnosis.signs import WITNESSES
-from thermotwin.models.familiarity import whitening
 from thermotwin.models.signals import DEPTH
 from thermotwin.models.virtual_sensors import Linear, VirtualSensors, linear
 
-LOST_CHANNEL_RMS = 8.0  # a limit widens by this many times the error that losing channels adds
+import os, json
+
+LOST_CHANNEL_RMS = json.loads(os.environ.get("TUNE", "{}")).get(
+    "lost", 5.0
+)  # a limit widens by this many times the error that losing channels adds
+ROOM_C = 20.0  # stands in for the ambient where no view has one
 
 
-class Wiring(NamedTuple):
-    for_signs: Linear  # channels × (1 + WITNESSES) estimates
-    for_scores: Linear  # each view's estimate and spreads, then the whitened loads
+class SignWiring(NamedTuple):
+    estimates: Linear  # channels × (1 + WITNESSES)
+    channels: Records  # signs.CHANNEL
+    peaks: Records  # signs.PEAKS
+
+
+class ScoreWiring(NamedTuple):
+    outputs: Linear  # views × scores.OUTPUTS
     views: Records  # scores.VIEW
-    weights: Floats  # of the views
+    weights: Floats  # of the views' estimates
 
 
-def causes_of(roles: Roles) -> Bools:
-    return np.isin(roles.channels, roles.causes)
-
-
-def sign_weights(sensors: VirtualSensors, broken: Bools) -> Floats:
-    """Each channel's estimate from all sound channels, and then without each of its main peers in turn."""
-    count = len(broken)
-    peers = np.argsort(-sensors.reliance * ~broken, axis=1, kind="stable")
-    lost = np.tile(broken, (count, 1 + WITNESSES, 1))
+def sign_weights(sensors: VirtualSensors, unusable: Bools) -> Floats:
+    """Each channel's estimate from the channels usable to it, and then without each of its main peers in turn."""
+    count = len(unusable)
+    peers = np.argsort(-sensors.reliance * ~unusable, axis=1, kind="stable")
+    lost = np.repeat(unusable[:, None], 1 + WITNESSES, axis=1)
     for witness in range(min(WITNESSES, count)):
         lost[range(count), 1 + witness, peers[:, witness]] = True
-    weights, _ = sensors.without(np.repeat(np.arange(count), 1 + WITNESSES), lost.reshape(-1, count))
+    weights, _ = sensors.without(np.repeat(np.arange(count), 1 + WITNESSES), lost.reshape(-1, count), validate=False)
     return weights[:, 0].reshape(count, 1 + WITNESSES, -1)
 
 
-def wire(sensors: VirtualSensors, views: Records, roles: Roles, broken: Bools, suspect: Bools, hot: Bools) -> Wiring:
+def wire_signs(sensors: VirtualSensors, channels: Records, peaks: Records, unusable: Bools) -> SignWiring:
+    """The more a channel's estimate has lost, the more of its healthy changes come as a surprise."""
+    _, added = sensors.without(np.arange(len(unusable)), unusable)
+    channels, (explained, unexplained) = channels.copy(), peaks.copy()
+    blind = np.minimum(added / (channels["error"] + 1e-12), 1)[:, None]
+    table(explained)[:-1] += blind * np.maximum(table(unexplained)[:-1] - table(explained)[:-1], 0)
+    channels["error"] = np.hypot(channels["error"], added)
+    explained["move"] = np.hypot(explained["move"], 2 * added)
+    return SignWiring(linear(sign_weights(sensors, unusable)), channels, explained)
+
+
+def wire_scores(sensors: VirtualSensors, views: Records, broken: Bools, suspect: Bools, hot: Bools) -> ScoreWiring:
     """Nothing is estimated from a broken or suspect channel. Only a broken sensor's stand-in follows hot ones."""
     stands_in = broken[sensors.target] & (sensors.group < 0)
-    weights, added = sensors.without(np.arange(len(views)), broken | suspect | (hot & ~stands_in[:, None]))
+    lost = broken | suspect | (hot & ~stands_in[:, None])
+    weights, added = sensors.without(np.arange(len(views)), lost)
     views = views.copy()
     views["active"] &= ~broken[sensors.target]
     views["limit"] = np.hypot(views["limit"], LOST_CHANNEL_RMS * added[:, None])
@@ -48,5 +64,15 @@ def wire(sensors: VirtualSensors, views: Records, roles: Roles, broken: Bools, s
     for lag in range(1, DEPTH):
         slopes = weights[:, 0, lag:-1:DEPTH]
         views["start"][:, lag] = np.sqrt(np.abs((slopes @ sensors.covariance[lag::DEPTH, lag::DEPTH] * slopes).sum(1)))
-    outputs = np.vstack([*weights, whitening(sensors, causes_of(roles) & ~broken)])
-    return Wiring(linear(sign_weights(sensors, broken)), linear(outputs), views, weights)
+
+    # Unfamiliar loads can upset two things: how far a sensor stands from the closest temperature that its view may
+    # use, and how far the estimate departs from simply following that temperature.
+    apart = np.where(sensors.sees & ~lost, sensors.apart[sensors.target], np.inf)
+    closest, anchored, usual = apart.argmin(axis=1), np.isfinite(apart.min(axis=1)), sensors.usual[sensors.target]
+    views["stake"] = np.where(
+        anchored, apart.min(axis=1), np.abs(usual - ROOM_C * sensors.signals.thermal[sensors.target])
+    )
+    views["anchored"] = anchored & np.isfinite(views["low"][closest])
+    departures = weights[:, 0] - sensors.levels[closest] * anchored[:, None]
+    departures[:, -1] -= usual
+    return ScoreWiring(linear(np.hstack([weights, departures[:, None]])), views, weights[:, 0])

@@ -16,7 +16,7 @@ from thermotwin.diagnosis.records import Records
 from thermotwin.diagnosis.verdict import Channels
 
 MOST_NAMED = 4
-NOISE_PER_ZIGZAG = 2.0  # white noise's standard deviation, over its mean zigzag
+NOISE_PER_ZIGZAG = 1.2  # white noise's standard deviation, over its RMS zigzag
 
 ADVICE = {
     "open": "Open circuit or lost signal: check the connector, the cable and the input module.",
@@ -37,6 +37,7 @@ class Moment(NamedTuple):
     excess: Floats  # smoothed
     signs: Records
     scores: Records
+    rivals: dict[int, list[int]]  # of each new suspect
 
 
 def joined(words: Sequence[str]) -> str:
@@ -63,7 +64,7 @@ class Wording:
             evidence += f", while its estimate moved by {scale.difference(state['most'][0] - state['least'][0])}."
         elif state["sign"] == signs.NOISE:
             kind, size = "noise", NOISE_PER_ZIGZAG * state["zigzag"]
-            healthy = scale.difference(self.normal.peaks[state["spacing"][0], channel]["zigzag"])
+            healthy = scale.difference(self.normal.peaks[0, state["spacing"][0], channel]["zigzag"])
             evidence = f"{name} zigzags by {scale.difference(state['zigzag'])} from row to row, and its neighbours "
             evidence += f"do not. In the healthy logs that never passed {healthy}."
         else:
@@ -85,7 +86,10 @@ class Wording:
         advice = f"{causes}: a hand-held thermometer at that spot will settle it."
         evidence, kind = f"{self._against_estimate(channel, moment)} {how}", "bias" if stepped else "drift"
         size = float(size * scale.per_celsius)
-        return Event(moment.time, "undetermined", kind, (self.names[channel],), evidence, advice, size=size)
+        names = tuple(self.names[each] for each in (channel, *([] if stepped else moment.rivals[channel])))
+        if len(names) > 1:
+            evidence += f" The fault may instead be with {' or '.join(names[1:])}, the other way round."
+        return Event(moment.time, "undetermined", kind, names, evidence, advice, size=size)
 
     def hot(self, part: Channels, masking: Sequence[int], moment: Moment) -> Event:
         order = sorted(part, key=lambda channel: (-moment.excess[channel], channel))
@@ -135,7 +139,7 @@ class Wording:
     def _step(self, channel: int, moment: Moment) -> str:
         state, scale = moment.signs[channel], self.scales[channel]
         row = 0 if state["size"] == state["surprise"] else signs.LASTING_ROWS - 1
-        healthy = self.normal.peaks[state["spacing"][row], channel]["change" if row == 0 else "jump"]
+        healthy = self.normal.peaks[0, state["spacing"][row], channel]["change" if row == 0 else "jump"]
         step = f"{'rose' if state['size'] > 0 else 'fell'} {scale.difference(abs(state['size']))}"
         usual = "the fastest healthy change" if row == 0 else "the largest such step in the healthy logs"
         return f"It alone {step} in {duration_text(state['step_s'][row])}; {usual} was {scale.difference(healthy)}."

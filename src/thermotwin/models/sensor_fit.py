@@ -7,7 +7,7 @@ from thermotwin.core.progress import Progress
 from thermotwin.core.roles import Roles
 from thermotwin.learners.ridge import PENALTIES, Fit, Folds
 from thermotwin.models.signals import DEPTH, Signals
-from thermotwin.models.virtual_sensors import SPREADS, VirtualSensors, unity_prior
+from thermotwin.models.virtual_sensors import VirtualSensors, main_spreads, unity_prior
 
 DEPTHS = (2, 4, DEPTH)
 MOST_SIGNALS = 16  # in any one fit; of more, those that a first fit leans on most are kept
@@ -49,7 +49,9 @@ def fit_sensors(
     weights = np.array([fits[view[:2]].weights for view in views]) * signals.scale[target, None, None]
     weights[..., -1] += signals.centre[target, None]
     errors = np.sqrt([fits[view[:2]].error for view in views]) * signals.scale[target]
-    kept = np.concatenate([weights[:, -1:], _spreads(weights, grams)], axis=1)
+    kept = np.concatenate(
+        [weights[:, -1:], main_spreads((weights[:, :-1] - weights[:, -1:]) / np.sqrt(len(grams)), grams)], axis=1
+    )
     return VirtualSensors(signals, grams, target, group, sees, kept, errors), weights[:, :-1]
 
 
@@ -88,12 +90,3 @@ def _groups(folds: Folds, fits: list[Fit]) -> list[list[int]]:
         members.append(sorted(members[sides[0]] + members[sides[1]]))
         heights.append(height)
     return groups
-
-
-def _spreads(weights: Floats, grams: Floats) -> Floats:
-    """Weights whose outputs, in quadrature, come close to the RMS disagreement of the folds' models."""
-    deviations = (weights[:, :-1] - weights[:, -1:]) / np.sqrt(len(grams))
-    moments = grams.sum(axis=0) / grams[:, -1, -1].sum()
-    # The identity stands for conditions that the healthy logs lack, which is where disagreement matters.
-    _, directions = np.linalg.eigh(deviations @ (moments + 0.01 * np.eye(len(moments))) @ deviations.transpose(0, 2, 1))
-    return directions[:, :, -SPREADS:].transpose(0, 2, 1) @ deviations

@@ -7,11 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from thermotwin.core.arrays import Bools, Floats, Ints, expect
+from thermotwin.learners.ridge import Folds
 from thermotwin.models.signals import DEPTH, Signals
 
 SPREADS = 3  # directions kept of how the folds' models differ
 PULL_TO_UNITY = 0.02  # a machine that is 1 °C warmer all over should be estimated 1 °C warmer
 PROJECTION_PENALTY = 1e-3
+MATTERS = 0.3  # of a view's error: a lost channel that adds less is not worth cross-validating
 
 
 class Linear(NamedTuple):
@@ -56,23 +58,27 @@ class VirtualSensors:
             raise ValueError("a weight is not a number")
 
     @cached_property
+    def folds(self) -> Folds:
+        return Folds(self.grams, unity_prior(self.signals))
+
+    @property
     def mean(self) -> Floats:
-        sums = self.grams[:, -1].sum(axis=0)
-        return sums[:-1] / sums[-1]
+        return self.folds.means[-1]
 
     @cached_property
     def covariance(self) -> Floats:
-        return self.grams.sum(axis=0)[:-1, :-1] / self.grams[:, -1, -1].sum() - np.outer(self.mean, self.mean)
+        return self.folds.covariances[-1] - unity_prior(self.signals)
 
     @cached_property
-    def _precision(self) -> Floats:
-        return np.linalg.inv(self.covariance + unity_prior(self.signals) + PROJECTION_PENALTY * np.eye(len(self.mean)))
+    def _precisions(self) -> Floats:
+        return np.linalg.inv(self.folds.covariances + PROJECTION_PENALTY * np.eye(len(self.mean)))
 
-    def without(self, views: Ints, lost: Bools) -> tuple[Floats, Floats]:
+    def without(self, views: Ints, lost: Bools, validate: bool = True) -> tuple[Floats, Floats]:
         """The views' weights once each has lost some channels (views × channels), and the RMS error that this adds.
 
         The new weights are those that best imitate the old ones on the healthy logs: with P the precision of the
-        features and J those that cannot be used, w′ = w − P[:, J] P[J, J]⁻¹ w[J].
+        features and J those that cannot be used, w′ = w − P[:, J] P[J, J]⁻¹ w[J]. To `validate` is to do the same
+        without each fold, which gives an honest error and the new spread.
         """
         weights, added = self.weights[views], np.zeros(len(views))
         blind = ~self.sees[views] | lost
@@ -81,23 +87,32 @@ class VirtualSensors:
             alike.setdefault(blind[row].tobytes(), []).append(row)
         for rows in alike.values():
             gone = np.flatnonzero(self.signals.features_of(blind[rows[0]]))
-            slopes = weights[rows, :, :-1].reshape(-1, len(self.mean))
-            across = self._precision[gone]
-            change = np.linalg.solve(across[:, gone], slopes[:, gone].T).T @ across
-            change[:, gone] = slopes[:, gone]
-            change = change.reshape(len(rows), 1 + SPREADS, -1)
-            weights[rows, :, :-1] -= change
-            weights[rows, :, -1] += change @ self.mean
-            added[rows] = np.sqrt(np.abs((change[:, 0] @ self.covariance * change[:, 0]).sum(axis=1)))
+            changes = self._projection(weights[rows].reshape(-1, weights.shape[-1]), gone, slice(-1, None))
+            changes = changes.reshape(len(rows), 1 + SPREADS, -1)
+            slopes = changes[:, 0, :-1]
+            added[rows] = np.sqrt(np.abs((slopes @ self.covariance * slopes).sum(axis=1)))
+            if validate and (added[rows] > MATTERS * self.errors[views[rows]]).any():
+                by_fold = self._projection(weights[rows, 0], gone, slice(-1))
+                added[rows] = np.sqrt(np.abs((by_fold @ self.folds.held_out * by_fold).sum(axis=(0, 2))))
+                deviations = (by_fold - changes[:, 0]).transpose(1, 0, 2) / np.sqrt(len(by_fold))
+                spreads = main_spreads(np.hstack([deviations, weights[rows, 1:] - changes[:, 1:]]), self.grams)
+                changes[:, 1:] = weights[rows, 1:] - spreads
+            weights[rows] -= changes
         return weights, added
+
+    def _projection(self, weights: Floats, gone: Ints, folds: slice) -> Floats:
+        """What has to come off each row of weights, as learnt without each of these folds."""
+        across = self._precisions[folds, gone]
+        changes = np.linalg.solve(across[:, :, gone], weights[None, :, gone].mT).mT @ across
+        changes[:, :, gone] = weights[:, gone]
+        return np.concatenate([changes, -changes @ self.folds.means[folds, :, None]], axis=2)
 
     def imagine(self, bank: Floats, returning: Bools, unknown: Bools) -> None:
         """Give channels that come back from a fault the past that the others imply, in place of the one they read."""
         features = np.nan_to_num(np.diff(bank, axis=1, prepend=0)).ravel() - self.mean
         lost = self.signals.features_of(returning | unknown)
-        features[lost] = -np.linalg.solve(
-            self._precision[np.ix_(lost, lost)], self._precision[np.ix_(lost, ~lost)] @ features[~lost]
-        )
+        across = self._precisions[-1, lost]
+        features[lost] = -np.linalg.solve(across[:, lost], across[:, ~lost] @ features[~lost])
         past = (features + self.mean).reshape(bank.shape)
         past[:, 0] = bank[:, 0]
         mine = returning[self.signals.channel]
@@ -106,7 +121,27 @@ class VirtualSensors:
     def gains(self, weights: Floats) -> Floats:
         """Views × channels: how far each estimate moves when a channel reads one unit more, for good."""
         channels = self.sees.shape[1]
-        return weights[:, 0, : channels * DEPTH : DEPTH] / self.signals.scale[:channels]
+        return weights[:, : channels * DEPTH : DEPTH] / self.signals.scale[:channels]
+
+    @cached_property
+    def levels(self) -> Floats:
+        """Channels × (features + 1): weights that give each channel's reading, less its healthy mean."""
+        channels = self.sees.shape[1]
+        picks = np.eye(len(self.mean))[: channels * DEPTH : DEPTH] * self.signals.scale[:channels, None]
+        return np.column_stack([picks, -picks @ self.mean])
+
+    @cached_property
+    def usual(self) -> Floats:
+        """Each channel's healthy mean."""
+        return self.signals.centre[: len(self.levels)] - self.levels[:, -1]
+
+    @cached_property
+    def apart(self) -> Floats:
+        """Channels × channels: the RMS difference of two temperatures' healthy readings, and else infinity."""
+        shared = self.levels[:, :-1] @ self.covariance @ self.levels[:, :-1].T
+        squares = np.diag(shared)[:, None] + np.diag(shared) - 2 * shared + (self.usual[:, None] - self.usual) ** 2
+        thermal = self.signals.thermal[: len(shared)]
+        return np.where(np.outer(thermal, thermal), np.sqrt(np.abs(squares)), np.inf)
 
     @cached_property
     def reliance(self) -> Floats:
@@ -124,6 +159,14 @@ def linear(weights: Floats) -> Linear:
     """One output for each row of weights, whose last column is the intercept."""
     rows = weights.reshape(-1, weights.shape[-1])
     return Linear(np.ascontiguousarray(rows[:, :-1].T), rows[:, -1].copy())
+
+
+def main_spreads(deviations: Floats, grams: Floats) -> Floats:
+    """For each view, a few rows of weights whose outputs, in quadrature, come close to those of many."""
+    moments = grams.sum(axis=0) / grams[:, -1, -1].sum()
+    # The identity stands for conditions that the healthy logs lack, which is where disagreement matters.
+    _, directions = np.linalg.eigh(deviations @ (moments + 0.01 * np.eye(len(moments))) @ deviations.mT)
+    return directions[:, :, -SPREADS:].mT @ deviations
 
 
 def unity_prior(signals: Signals) -> Floats:
