@@ -16,26 +16,31 @@ from thermotwin.physics.process import Process, drive_of
 
 STRETCHES = np.arange(3, 21) / 10  # candidate dead times, as multiples of the model's
 STRETCH_DOUBT, GAIN_DOUBT = 0.4, 0.4  # standard deviations of the priors
+OTHER_SHAPE = -2.0  # the log prior of a dead time that is split otherwise between delay and lag
 LEAST_GAIN, MOST_GAIN = 0.3, 3.0
+CAUTION = 1.0  # standard deviations of the gain
 TEMPERING = 0.3  # errors are not independent when no candidate is exact, so each counts for less
+STIRRED = 8.0  # an error of this many times the noise is worth learning from
 MOST_PERIODS_OF_DELAY = 100_000
 
 # In units of the loop's pace (see `_pace_s`), so that one set of numbers serves a soldering tip and a kiln.
 CLOSING = 0.4  # the time constant with which the predicted error closes
 LOAD_BANDWIDTH = 1.1
-GAIN_DRIFT = 2e-7  # variance gained
+GAIN_DRIFT = 2e-7  # the variance that the gain takes on
 MEMORY = 500.0  # of the likelihoods
+ATTENTION = 6.0  # how long learning goes on after the last such error
 NOISE_ALLOWANCE = 0.012
 
+# A candidate's state: time_constant · d rise/dt = gain · heat + load − rise
+RISE, LOAD, GAIN = range(3)
 _LOOP = np.dtype(
-    [(name, "f8") for name in ("time_constant", "pace", "variance", "load_drift", "now", "heat", "unlagged")]
+    [(name, "f8") for name in ("time_constant", "pace", "variance", "load_drift", "now", "stirred", "heat", "unlagged")]
     + [("count", "i8")]
 )
 _CANDIDATE = np.dtype(
     [(name, "f8") for name in ("delay", "lag", "prior", "evidence", "delayed", "lagged")]
     + [("cursor", "i8"), ("state", "f8", 3), ("covariance", "f8", (3, 3))]
 )
-RISE, LOAD, GAIN = range(3)  # a candidate's state; the load is the rise that it alone would cause
 
 
 def _pace_s(process: Process, period: float, span: float) -> float:
@@ -45,24 +50,31 @@ def _pace_s(process: Process, period: float, span: float) -> float:
     return max(process.dead_time_s, 4 * period, for_noise)
 
 
+def _candidates(process: Process, pace: float) -> np.ndarray:
+    # A model with next to no dead time may have missed some, so the longer candidates reach at least to the pace.
+    dead_time = STRETCHES * process.dead_time_s + np.maximum(STRETCHES - 1, 0) * max(pace - 2 * process.dead_time_s, 0)
+    as_lag = process.lag / (process.dead_time_s or 1)
+    shapes = np.array([[as_lag], [0.75 if as_lag < 0.4 else 0.0]])
+    bank = np.zeros(2 * len(STRETCHES), _CANDIDATE)
+    bank["delay"], bank["lag"] = (dead_time * (1 - shapes)).ravel(), (dead_time * shapes).ravel()
+    bank["prior"] = (-0.5 * ((STRETCHES - 1) / STRETCH_DOUBT) ** 2 + [[0], [OTHER_SHAPE]]).ravel()
+    bank["state"][:, GAIN] = 1
+    return bank
+
+
 class Predictor(Controller):
     def __init__(self, process: Process, *, period: float, limits: tuple[float, float]) -> None:
         super().__init__(period, limits, process.law)
-        if process.delay > MOST_PERIODS_OF_DELAY * period:
-            raise InputError(f"The delay is over {MOST_PERIODS_OF_DELAY:,} periods. Use a longer period.")
         self.process = process
         pace = _pace_s(process, period, self.most - self.least)
+        if pace > MOST_PERIODS_OF_DELAY * period:
+            raise InputError(f"This process takes over {MOST_PERIODS_OF_DELAY:,} periods to answer. Use longer ones.")
         self.lead_s = process.dead_time_s + CLOSING * pace
-        # A model with next to no dead time is more likely to have missed some than to be right.
-        delay = max(process.delay, 0.5 * pace - process.lag)
         bandwidth = LOAD_BANDWIDTH / pace
         load_drift = process.noise**2 * period * bandwidth**2 * (1 + (bandwidth * process.time_constant) ** 2)
 
-        self._loop = np.array([(process.time_constant, pace, process.noise**2, load_drift, 0, 0, 0, 0)], _LOOP)
-        self._bank = bank = np.zeros(len(STRETCHES), _CANDIDATE)
-        bank["delay"], bank["lag"] = STRETCHES * delay, STRETCHES * process.lag
-        bank["prior"] = -0.5 * ((STRETCHES - 1) / STRETCH_DOUBT) ** 2
-        bank["state"][:, GAIN] = 1
+        self._loop = np.array([(process.time_constant, pace, process.noise**2, load_drift, 0, 0, 0, 0, 0)], _LOOP)
+        self._bank = bank = _candidates(process, pace)
         bank["covariance"] = np.diag([1e8 * process.noise**2, load_drift * pace, GAIN_DOUBT**2])
         # The model's rise without dead time, against time. Twice the room allows for periods that come early.
         self._history = np.zeros((2 * math.ceil(bank["delay"].max() / period) + 4, 2))
@@ -72,13 +84,12 @@ class Predictor(Controller):
 
     @property
     def learnt(self) -> tuple[float, float]:
-        """The gain and the dead time that the readings so far suggest."""
+        """What the readings so far suggest: the heating rate as a multiple of the model's, and the dead time."""
         bank = self._bank
         score = bank["prior"] + bank["evidence"]
-        gain, dead_time_s = np.average(
-            [bank["state"][:, GAIN], bank["delay"] + bank["lag"]], axis=1, weights=np.exp(score - score.max())
-        )
-        return float(gain * self.process.gain), float(dead_time_s)
+        found = [bank["state"][:, GAIN], bank["delay"] + bank["lag"]]
+        rate, dead_time_s = np.average(found, axis=1, weights=np.exp(score - score.max()))
+        return float(rate), float(dead_time_s)
 
     def assume(self, command: float) -> None:
         rise = self.process.gain * drive_of(command, self.law)
@@ -108,70 +119,90 @@ def _advance(loops: np.ndarray, bank: np.ndarray, history: Floats, goal: float, 
     history[loop.count % len(history), 0] = loop.now
     history[loop.count % len(history), 1] = loop.unlagged
 
+    # At rest the command only echoes the noise, which would teach a wrong gain and dead time.
+    if (goal - rise) ** 2 > STIRRED**2 * loop.variance:
+        loop.stirred = loop.now
+    learning = loop.now - loop.stirred < ATTENTION * loop.pace
     best, remembered = -np.inf, math.exp(-dt_s / (MEMORY * loop.pace))
     for candidate in bank:
-        _propagate(loop, candidate, history, kept, dt_s)
+        _propagate(loop, candidate, _arrived(loop, candidate, history, kept, dt_s), kept, dt_s)
         if math.isfinite(rise):
-            candidate.evidence = remembered * candidate.evidence + TEMPERING * _correct(candidate, rise, loop.variance)
+            likelihood = _correct(candidate, rise, loop.variance, learning)
+            if learning:
+                candidate.evidence = remembered * candidate.evidence + TEMPERING * likelihood
         best = max(best, candidate.prior + candidate.evidence)
 
-    urgency = -math.expm1(-dt_s / (CLOSING * loop.pace)) / -math.expm1(-dt_s / loop.time_constant)
+    urgency = math.expm1(-dt_s / (CLOSING * loop.pace)) / math.expm1(-dt_s / loop.time_constant)
     total, weights = 0.0, 0.0
     for candidate in bank:
-        present, load, gain = candidate.state
-        faded = math.exp(-(candidate.delay + candidate.lag) / loop.time_constant)
-        coming = gain * loop.unlagged + load + (present - gain * candidate.lagged - load) * faded
-        weight = math.exp(candidate.prior + candidate.evidence - best)
-        total += weight * (coming - load + urgency * (goal - coming)) / gain
-        weights += weight
-    return total / weights
+        odds = candidate.prior + candidate.evidence - best
+        if odds > -20:
+            total += math.exp(odds) * _demand(loop, candidate, goal, urgency)
+            weights += math.exp(odds)
+    return total / weights if weights > 0 else math.nan
 
 
 @njit(cache=True)
-def _looked_back(loop: np.record, candidate: np.record, history: Floats) -> float:
-    """The model's rise one delay ago."""
+def _demand(loop: np.record, candidate: np.record, goal: float, urgency: float) -> float:
+    present, load, gain = candidate.state
+    faded = math.exp(-(candidate.delay + candidate.lag) / loop.time_constant)
+    unsettled = present - gain * candidate.lagged - load
+    # While the gain is in doubt, act as if it were on the high side: falling short is mended sooner than overshoot.
+    doubt = CAUTION * math.sqrt(max(candidate.covariance[GAIN, GAIN], 0.0))
+    gain, load = gain + doubt, load - doubt * candidate.lagged
+    coming = gain * loop.unlagged + load + unsettled * faded
+    return (coming - load + urgency * (goal - coming)) / gain
+
+
+@njit(cache=True)
+def _arrived(loop: np.record, candidate: np.record, history: Floats, kept: float, dt_s: float) -> float:
+    """The degrees of the model's heat that reached the sensor in this period."""
     size, then = len(history), loop.now - candidate.delay
     candidate.cursor = max(candidate.cursor, loop.count - size + 1)
     while candidate.cursor + 1 < loop.count and history[(candidate.cursor + 1) % size, 0] <= then:
         candidate.cursor += 1
     early, late = candidate.cursor % size, (candidate.cursor + 1) % size
     share = max(then - history[early, 0], 0.0) / max(history[late, 0] - history[early, 0], 1e-12)
-    return history[early, 1] + share * (history[late, 1] - history[early, 1])
-
-
-@njit(cache=True)
-def _propagate(loop: np.record, candidate: np.record, history: Floats, kept: float, dt_s: float) -> None:
-    delayed = lagged = _looked_back(loop, candidate, history)
+    delayed = lagged = history[early, 1] + share * (history[late, 1] - history[early, 1])
     if candidate.lag > 0:  # exact for an input that moves in a straight line over the period
         behind = (delayed - candidate.delayed) / dt_s * candidate.lag
         lagged += (candidate.lagged - candidate.delayed + behind) * math.exp(-dt_s / candidate.lag) - behind
     arrived = lagged - kept * candidate.lagged
     candidate.delayed, candidate.lagged = delayed, lagged
-
-    # rise ← kept · rise + (1 − kept) · load + arrived · gain
-    state, covariance = candidate.state, candidate.covariance
-    state[RISE] = kept * state[RISE] + (1 - kept) * state[LOAD] + arrived * state[GAIN]
-    for i in range(3):
-        covariance[RISE, i] = (
-            kept * covariance[RISE, i] + (1 - kept) * covariance[LOAD, i] + arrived * covariance[GAIN, i]
-        )
-    for i in range(3):
-        covariance[i, RISE] = (
-            kept * covariance[i, RISE] + (1 - kept) * covariance[i, LOAD] + arrived * covariance[i, GAIN]
-        )
-    covariance[LOAD, LOAD] += loop.load_drift * dt_s
-    covariance[GAIN, GAIN] = min(covariance[GAIN, GAIN] + GAIN_DRIFT * dt_s / loop.pace, GAIN_DOUBT**2)
+    return arrived
 
 
 @njit(cache=True)
-def _correct(candidate: np.record, rise: float, variance: float) -> float:
+def _propagate(loop: np.record, candidate: np.record, arrived: float, kept: float, dt_s: float) -> None:
+    state, covariance = candidate.state, candidate.covariance
+    row = (kept, 1 - kept, arrived)  # how the next rise depends on the state
+    state[RISE] = _dot(row, state)
+    for i in range(3):
+        covariance[RISE, i] = _dot(row, covariance[:, i])
+    for i in range(3):
+        covariance[i, RISE] = _dot(row, covariance[i])
+    covariance[LOAD, LOAD] += loop.load_drift * dt_s
+    covariance[GAIN, GAIN] += GAIN_DRIFT * dt_s / loop.pace * (covariance[GAIN, GAIN] < GAIN_DOUBT**2)
+
+
+@njit(cache=True, inline="always")
+def _dot(row: tuple[float, float, float], values: Floats) -> float:
+    return row[0] * values[0] + row[1] * values[1] + row[2] * values[2]
+
+
+@njit(cache=True)
+def _correct(candidate: np.record, rise: float, variance: float, learning: bool) -> float:
     """The Kalman update. Returns the reading's log-likelihood."""
     state, covariance = candidate.state, candidate.covariance
     column = (covariance[RISE, RISE], covariance[LOAD, RISE], covariance[GAIN, RISE])
     surprise, spread = rise - state[RISE], column[RISE] + variance
+    gain = state[GAIN], covariance[GAIN, GAIN]
     for i in range(3):
-        state[i] += column[i] * surprise / spread
+        pull = column[i] / spread
+        state[i] += pull * surprise
         for j in range(3):
-            covariance[i, j] -= column[i] * column[j] / spread
+            covariance[i, j] -= pull * column[j]
+    if not learning:  # Schmidt's filter: the gain's doubt still counts, but the gain stands
+        state[GAIN], covariance[GAIN, GAIN] = gain
     state[GAIN] = min(max(state[GAIN], LEAST_GAIN), MOST_GAIN)
     return -0.5 * (surprise**2 / spread + math.log(spread))

@@ -25,15 +25,16 @@ def interlock_for(process: Process, rules: Rules, period_s: float, group_size: i
     full_rise = process.gain * (high - low)
     full_rate = full_rise / process.time_constant
     used = np.clip((rules.limit - process.steady(rules.range[0])) / full_rise, 0, HOTTEST_SHARE)
+    slowest_rate = full_rate * (1 - used)
     least_rise, idle_rise = max(rules.least_rise, 12 * process.noise), max(rules.idle_rise, 15 * process.noise)
     dead_time_s = process.dead_time_s + period_s
     suggested = {
         "least_rise": least_rise,
-        "window_s": MARGIN * (2 * dead_time_s + least_rise / (full_rate * (1 - used))),
+        "window_s": MARGIN * (2 * dead_time_s + least_rise / slowest_rate),
         "coast_s": MARGIN * (dead_time_s + 1.5 * process.lag),
         "idle_rise": idle_rise,
         # Long enough to catch one shorted heater that has the whole group to warm.
-        "idle_window_s": np.clip(1.5 * MARGIN * group_size * idle_rise / full_rate, 60, 3600),
+        "idle_window_s": np.clip(MARGIN * group_size * idle_rise / slowest_rate, 60, 3600),
         "fastest_per_s": max(5 * full_rate, rules.scale.per_celsius),
     }
     return {name: rounded(value, 2) for name, value in suggested.items()}

@@ -1,7 +1,7 @@
 """PID settings by the usual rules, and how near each is to instability."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from thermotwin.physics.process import Process
 def reaction(process: Process, period: float) -> tuple[float, float, float]:
     """The kp that would close an error in one dead time, the time constant, and that dead time.
 
-    Skogestad's half rule shares the second lag between the other two, and sampling adds half a period.
+    Skogestad's half rule shares the second lag between the other two. The dead time is at least a period.
     """
     slow, fast = max(process.time_constant, process.lag), min(process.time_constant, process.lag)
     time_constant, dead_time = slow + fast / 2, max(process.delay + fast / 2, period)
@@ -20,8 +20,8 @@ def reaction(process: Process, period: float) -> tuple[float, float, float]:
 
 
 def simc(process: Process, period: float) -> Gains:
-    """Skogestad's rule, aiming at a closed loop as slow as the dead time."""
-    kp, time_constant, dead_time = reaction(process, period)
+    """Skogestad's rule, aiming at a closed loop as slow as the dead time, to which sampling adds half a period."""
+    kp, time_constant, dead_time = reaction(replace(process, delay=process.delay + period / 2), period)
     return Gains(kp / 2, min(time_constant, 8 * dead_time))
 
 

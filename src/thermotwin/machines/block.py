@@ -35,7 +35,7 @@ def _settings(zone: int) -> dict[str, Any]:
     links = {zone ^ 1: _ACROSS_W_K, zone - 2: _ALONG_W_K, zone + 2: _ALONG_W_K}
     coupling = {f"u{other + 1}": round(w_k / _LOSS_W_K) for other, w_k in links.items() if 0 <= other < ZONES}
     process = {"gain": 0.4, "time_constant": 2150, "delay": 2.5, "lag": 7.5, "ambient": 30, "law": "square"}
-    interlock = {"group": "block", "window_s": 110, "coast_s": 45, "idle_window_s": 1000, "fastest_per_s": 1}
+    interlock = {"group": "block", "window_s": 110, "coast_s": 45, "idle_window_s": 1300, "fastest_per_s": 1}
     return {"process": process | {"coupling": coupling}, "interlock": interlock}
 
 

@@ -8,6 +8,8 @@ from thermotwin.core.arrays import Floats
 from thermotwin.machines.machine import Channel, check_fault
 from thermotwin.physics.network import Network, Simulation
 
+FADE = 0.03  # of the full rise: a load fades out over this last stretch above ambient
+
 
 class Modelled:
     """`heaters` are in the order of the network's zones. Every step that takes time takes `period_s`.
@@ -36,6 +38,7 @@ class Modelled:
         start = ambient + gain * self._cold if start is None else start
         self.first_drives = np.clip((start - ambient) / gain, self._cold, most)
         self._simulation = Simulation(network, period_s, start, self.first_drives)
+        self._ambient, self._fade, self._load = ambient, FADE * gain * self._span, np.zeros(len(heaters))
         self._open = np.zeros(len(heaters), dtype=bool)
         self._noise = network.each("noise") * (seed is not None)
         self._rng = np.random.default_rng(seed or 0)
@@ -49,14 +52,16 @@ class Modelled:
         self._open[list(self.faults).index(fault)] = on
 
     def draw(self, shares: Floats) -> None:
-        """A load that takes these shares of each zone's full heat."""
-        self._simulation.drawn[:] = shares * self._span
+        """A load that takes these shares of each zone's full heat. It cannot cool a zone below ambient."""
+        self._load = shares * self._span
 
     def step(self, commands: Mapping[str, float], dt_s: float) -> dict[str, float]:
         if dt_s not in (0, self._period_s):
             raise ValueError(f"this machine steps by {self._period_s} s, not {dt_s}")
         self._commands |= commands
         if dt_s:
+            warm = np.clip((self._simulation.temperatures - self._ambient) / self._fade, 0, 1)
+            self._simulation.drawn[:] = np.minimum(self._load, self._load * warm)
             drives = self._network.drives(np.array([list(self._commands.values())]))
             self._simulation.advance(np.where(self._open, self._cold, drives))
         readings = self._simulation.temperatures + self._noise * self._rng.standard_normal(len(self._noise))

@@ -17,7 +17,7 @@ from thermotwin.learners.perceptron import Training
 from thermotwin.machines.machine import Machine
 from thermotwin.physics.network import Simulation
 from thermotwin.scenarios.loop import Run, closed_loop
-from thermotwin.scenarios.plants import machine_of, network_of, with_control
+from thermotwin.scenarios.plants import for_simulation, machine_of, network_of
 
 BAND_C = 0.5
 MOST_ZONE_PERIODS = 2_000_000
@@ -57,8 +57,9 @@ def compare(
     """From cold, hold each set point in turn. The plant is the asset's own model, unless `machine` makes another."""
     for name in controllers:
         check_name(name)
+    asset = for_simulation(asset)
     hold_s = long_enough_s(asset, setpoints) if hold_s is None else hold_s
-    band = BAND_C * scale_at(asset, next(iter(asset.heaters))).per_celsius if band is None else band
+    band = usual_band(asset) if band is None else band
     rows = hold_s / asset.period_s
     if not (rows >= 4 and rows * len(setpoints) * len(asset.heaters) <= MOST_ZONE_PERIODS and band > 0):
         raise InputError(
@@ -74,7 +75,7 @@ def compare(
         def show(task: str, share: float, done: int = done, name: str = name) -> None:
             progress(f"Simulating {name}", (done + share) / len(controllers))
 
-        period = ControlPeriod(with_control(asset, name))
+        period = ControlPeriod(for_simulation(asset, name))
         plant = machine() if machine else machine_of(asset, seed=seed)
         run = closed_loop(period, plant, rows * len(setpoints) * asset.period_s, changes=changes, progress=show)
         chatter = max(float(values[-rows // 4 :].std()) for values in run.commands.values())
@@ -83,6 +84,10 @@ def compare(
         steps = _steps(run, setpoints, limits_s, band)
         outcomes.append(Outcome(name, run, steps, chatter, share, learning[0].training if learning else None))
     return outcomes
+
+
+def usual_band(asset: Asset) -> float:
+    return BAND_C * scale_at(asset, next(iter(asset.heaters))).per_celsius
 
 
 def long_enough_s(asset: Asset, setpoints: Sequence[float]) -> float:
@@ -103,12 +108,13 @@ def _limits_s(asset: Asset, setpoints: Sequence[float], rows: int, band: float) 
         up = goal > start.mean()
         simulation = Simulation(network, asset.period_s, start, (start - ambient) / gain)
         path = simulation.advance(np.tile(high if up else low, (rows, 1)))
-        found.append(_last_s((path < goal - band if up else path > goal + band).any(axis=1), asset.period_s))
+        found.append(last_s((path < goal - band if up else path > goal + band).any(axis=1), asset.period_s))
         start = np.full(len(gain), float(goal))
     return found
 
 
-def _last_s(outside: np.ndarray, period_s: float) -> float:
+def last_s(outside: np.ndarray, period_s: float) -> float:
+    """When the last row that is outside ends; infinite if the run ends outside."""
     return np.inf if outside[-1] else float(np.flatnonzero(outside).max(initial=-1) + 1) * period_s
 
 
@@ -117,6 +123,6 @@ def _steps(run: Run, setpoints: Sequence[float], limits_s: Sequence[float], band
     steps = []
     for hold, setpoint, limit_s in zip(holds, setpoints, limits_s, strict=True):
         errors = (hold - setpoint) * (1 if setpoint >= hold[0].mean() else -1)
-        settling_s = _last_s((np.abs(errors) > band).any(axis=1), run.time[1])
+        settling_s = last_s((np.abs(errors) > band).any(axis=1), run.time[1])
         steps.append(Step(setpoint, settling_s, limit_s, max(float(errors.max()), 0.0)))
     return tuple(steps)

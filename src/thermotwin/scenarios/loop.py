@@ -26,6 +26,10 @@ class Run:
     def time(self) -> Floats:
         return self.log.time
 
+    @property
+    def has_setpoint(self) -> bool:
+        return any(np.isfinite(values).any() for values in self.setpoints.values())
+
 
 def closed_loop(
     period: ControlPeriod,

@@ -10,10 +10,13 @@ from thermotwin.control.zones import process_of, rules_of, scale_at
 from thermotwin.core.arrays import Floats
 from thermotwin.core.asset import Asset
 from thermotwin.core.errors import InputError
+from thermotwin.core.names import match
 from thermotwin.machines.block import Block
 from thermotwin.machines.machine import Channel
 from thermotwin.machines.modelled import Modelled
 from thermotwin.physics.network import Network
+
+NO_LIMIT = 1e5
 
 
 def asset_of(channels: Iterable[Channel], name: str, period_s: float) -> Asset:
@@ -35,12 +38,14 @@ def paper_asset() -> Asset:
     return asset_of(channels, "the heater paper's plant", 0.5)
 
 
-def with_control(asset: Asset, controller: str | None, period_s: float | None = None) -> Asset:
-    """A copy for a simulation, whose supply never sags and whose disturbances are not measured."""
+def for_simulation(asset: Asset, controller: str | None = None, period_s: float | None = None) -> Asset:
+    """A copy whose supply never sags, whose disturbances are not measured, and which may lack limits."""
     control = asset.control.model_copy(update={"controller": controller or asset.control.controller})
     unmeasured: dict[str, Any] = {"feedforward": {}, "voltage": None, "full_volts": None}
     channels = {
-        name: channel.model_copy(update={"loop": channel.loop.model_copy(update=unmeasured)})
+        name: channel.model_copy(
+            update={"loop": channel.loop.model_copy(update=unmeasured), "limit": asset.limits.get(name, NO_LIMIT)}
+        )
         for name, channel in asset.channels.items()
     }
     return asset.model_copy(update={"control": control, "channels": channels, "period_s": period_s or asset.period_s})
@@ -82,11 +87,25 @@ def machine_of(
     return Modelled(network, tuple(heaters), tuple(sensors), asset.period_s, start=start, seed=seed)
 
 
+def usual_setpoint(asset: Asset) -> float:
+    """The asset's own, or else a round one that every zone reaches with about half of its heat."""
+    for given in (*(asset.channels[heater].setpoint for heater in asset.heaters), asset.control.setpoint):
+        if given is not None:
+            return given
+    simulated, highest = for_simulation(asset), []
+    for heater, zone in zip(asset.heaters, network_of(asset).zones, strict=True):
+        rules = rules_of(simulated, heater)
+        cold, hot = map(zone.steady, rules.range)
+        highest.append(cold + min(0.5 * (hot - cold), 0.7 * (rules.limit - cold)))
+    return float(round(min(highest)))
+
+
 def by_heater(asset: Asset, given: float | Mapping[str, float] | None) -> dict[str, float]:
     """From one number for all zones, or numbers by heater or sensor."""
     if not isinstance(given, Mapping):
         return {} if given is None else dict.fromkeys(asset.heaters, given)
     zones = {sensor: heater for heater, sensor in asset.heaters.items()} | {name: name for name in asset.heaters}
-    for name in given.keys() - zones.keys():
+    found = match(given, zones)
+    for name in given.keys() - found.keys():
         raise InputError(f"There is no heated zone {name!r}. The heaters are: {', '.join(asset.heaters)}.")
-    return {zones[name]: value for name, value in given.items()}
+    return {zones[found[name]]: value for name, value in given.items()}

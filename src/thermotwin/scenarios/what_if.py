@@ -12,7 +12,7 @@ from thermotwin.core.progress import Progress, silent
 from thermotwin.machines.machine import Spell
 from thermotwin.physics.process import command_for
 from thermotwin.scenarios.loop import Run, closed_loop
-from thermotwin.scenarios.plants import by_heater, machine_of, network_of, with_control
+from thermotwin.scenarios.plants import by_heater, for_simulation, machine_of, network_of
 
 ENOUGH_PERIODS = 2000  # with more, the period grows, up to a fifth of the dead time
 MOST_ZONE_PERIODS = 1_000_000
@@ -47,7 +47,7 @@ def what_if(
     if not all(abs(share) <= 10 for share in loads.values()):
         raise InputError("A load is a share of a zone's full heat, such as 0.2. Give one from -10 to 10.")
 
-    asset = with_control(asset, controller, period_s)
+    asset = for_simulation(asset, controller, period_s)
     machine = machine_of(asset, start=_start(asset, readings), ambient=ambient)
     machine.draw(np.array([loads.get(heater, 0.0) for heater in asset.heaters]))
     period = ControlPeriod(asset)
