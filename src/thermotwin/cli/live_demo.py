@@ -13,8 +13,9 @@ from tempfile import TemporaryDirectory
 from thermotwin.cli.console import progress, remark
 from thermotwin.core.errors import InputError
 
-SPEED = 5.0  # the block takes half an hour to warm up
+SPEED = 5.0  # at its own pace, the block is dull to watch
 SETPOINT_C, START_C = 100.0, 85.0
+PRACTICE_C = (70.0, 100.0, 130.0, 110.0, 80.0, 105.0, 135.0, 115.0, 95.0, 100.0)
 USER = "demo"
 
 
@@ -50,18 +51,25 @@ def run_live_demo(port: int) -> None:
                     start_heat=True,
                     stop=ended,
                     simulator=served.simulator,
-                    announce=remark,
                 )
 
 
 def _learn(model: Path) -> None:
+    """From a commissioning run, and from one under control across the set points that a visitor may try."""
+    from thermotwin.control.period import ControlPeriod
     from thermotwin.diagnosis.learning import fit
     from thermotwin.machines.block import CURRENT, HEATERS, SENSORS, Block, commissioning
     from thermotwin.machines.machine import record
+    from thermotwin.scenarios.loop import closed_loop
+    from thermotwin.scenarios.plants import block_asset
 
+    changes = [(900.0 * step, setpoint) for step, setpoint in enumerate(PRACTICE_C)]
     with progress() as show:
-        log = record(Block(), 3 * 3600, drive=commissioning(), progress=show).log
-        fit([log], temperatures=SENSORS, heaters=HEATERS, current=CURRENT, horizon=300, progress=show).save(model)
+        logs = [
+            record(Block(), 7200, drive=commissioning(), progress=show).log,
+            closed_loop(ControlPeriod(block_asset()), Block(2), 900 * len(changes), changes=changes, progress=show).log,
+        ]
+        fit(logs, temperatures=SENSORS, heaters=HEATERS, current=CURRENT, horizon=300, progress=show).save(model)
 
 
 @contextmanager

@@ -2,6 +2,9 @@
 
 import base64
 import hashlib
+import re
+from functools import cache
+from importlib.resources import files
 
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -24,6 +27,13 @@ _DEFAULTS = {
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
 }
+
+
+@cache
+def unwanted_styles() -> list[str]:
+    """Plotly also adds its maps' styles, which the policy would refuse, unless elements with these ids are there."""
+    script = files("plotly").joinpath("package_data", "plotly.min.js").read_text("utf-8")
+    return re.findall(r'getElementById\("([0-9a-f]{64})"\)', script)
 
 
 class SecurityHeaders:

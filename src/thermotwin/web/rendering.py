@@ -16,6 +16,7 @@ from thermotwin.core.names import listed
 from thermotwin.web import passwords
 from thermotwin.web.access import csrf_token
 from thermotwin.web.api.common import LAST_TIME
+from thermotwin.web.headers import unwanted_styles
 from thermotwin.web.roles import ROLES
 from thermotwin.web.tiles import SHADES, HeatMap
 from thermotwin.web.uploads import MOST_REPORTS, MOST_UPLOAD_MB
@@ -78,6 +79,7 @@ _environment.filters.update(
 )
 _environment.globals.update(
     url=_url,
+    unwanted_styles=unwanted_styles,
     HeatMap=HeatMap,
     SHADES=SHADES,
     ROLES=ROLES,

@@ -16,8 +16,6 @@ from fastapi import HTTPException, UploadFile
 from fastapi.concurrency import run_in_threadpool
 
 from thermotwin.core.errors import InputError
-from thermotwin.core.event import Event
-from thermotwin.report.findings import conclusion
 
 MOST_UPLOAD_MB = 100
 MOST_REPORTS = 10
@@ -30,7 +28,7 @@ class Report:
     user: str
     name: str
     time: float
-    conclusion: list[str]
+    conclusion: str
     events: list[dict]
     html: bytes
 
@@ -62,12 +60,13 @@ class Reports:
                     if isinstance(judge, Path)
                     else f"--healthy={await _save(judge, folder, 'healthy')}"
                 )
-                events = await _diagnose(folder, str(saved), by, "--report=report.html")
+                found = await _diagnose(folder, str(saved), by, "--report=report.html")
                 html = (folder / "report.html").read_bytes()
-        found = [Event(e["raised"], e["verdict"], e["kind"], tuple(e["channels"]), e["evidence"]) for e in events]
-        sentences = [sentence for _, sentence in conclusion(found)]
-        self._kept.appendleft(Report(secrets.token_hex(12), user, saved.name, time.time(), sentences, events, html))
-        return self._kept[0]
+        report = Report(
+            secrets.token_hex(12), user, saved.name, time.time(), found["conclusion"], found["events"], html
+        )
+        self._kept.appendleft(report)
+        return report
 
 
 async def _save(upload: UploadFile, folder: Path, part: str) -> Path:
@@ -79,16 +78,9 @@ async def _save(upload: UploadFile, folder: Path, part: str) -> Path:
     return Path(part, name)
 
 
-async def _diagnose(folder: Path, *arguments: str) -> list[dict]:
-    command = (
-        sys.executable,
-        "-P",
-        "-m",
-        "thermotwin",
-        "diagnose",
-        "--json",
-        *arguments,
-    )  # -P: import nothing from here
+async def _diagnose(folder: Path, *arguments: str) -> dict:
+    # With -P, Python imports nothing from the folder of uploads.
+    command = (sys.executable, "-P", "-m", "thermotwin", "diagnose", "--json", *arguments)
     pipe = asyncio.subprocess.PIPE
     child = await asyncio.create_subprocess_exec(*command, cwd=folder, stdin=pipe, stdout=pipe, stderr=pipe)
     try:
@@ -102,4 +94,4 @@ async def _diagnose(folder: Path, *arguments: str) -> list[dict]:
     if child.returncode not in (0, 1) or not output:
         reason = errors.decode(errors="replace").partition("error: ")[2].strip()
         raise InputError(reason or "This log could not be diagnosed here. Run `thermotwin diagnose` on it to see why.")
-    return json.loads(output)["events"]
+    return json.loads(output)

@@ -1,7 +1,6 @@
 """The twin, run forward from a machine's present state. It works on copies, and this package cannot import a device."""
 
 import math
-from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -13,7 +12,7 @@ from thermotwin.core.clock import duration_text
 from thermotwin.core.errors import InputError
 from thermotwin.core.forecast import TimeToLimit, first_crossing
 from thermotwin.core.log import Log
-from thermotwin.core.names import listed
+from thermotwin.core.names import listed, match
 from thermotwin.core.settings import Number
 from thermotwin.historian.history import History
 from thermotwin.historian.logs import read_history
@@ -113,21 +112,22 @@ def _loaded(snapshot: Snapshot, history: History, now: float, inputs: dict[str, 
     monitor = load(model)
     past_s = min(PAST_TIME_CONSTANTS * monitor.time_constant_s, MOST_PAST_ROWS * asset.period_s)
     log = read_history(history.folder, now - past_s, now)
-    future = Log(log.time[-1:], {name: np.array([value]) for name, value in inputs.items()}, log.units, log.clock)
+    future = Log(np.zeros(1), {name: np.array([value]) for name, value in inputs.items()}, log.units)
     forecast = monitor.forecast(log, future=future if inputs else None)
-    forecast = replace(forecast, limits=forecast.limits | asset.limits)
-    times = {name: forecast.time_to_limit(name) for name in forecast.mean if name in forecast.limits}
+    own = match(forecast.mean, asset.channels)  # the asset may spell a name otherwise than the model does
+    limits = {name: asset.limits.get(own[name], forecast.limits.get(name)) for name in own}
+    times = {own[name]: forecast.time_to_limit(name, limit) for name, limit in limits.items() if limit is not None}
     sensors = {
-        name: Curve(
+        own[name]: Curve(
             unit=forecast.units.get(name, ""),
             mean=rounded(forecast.mean[name]),
             low=rounded(forecast.low[name]),
             high=rounded(forecast.high[name]),
-            reaches_limit=str(times.get(name, "it has none")),
+            reaches_limit=str(times.get(own[name], "it has none")),
         )
-        for name in forecast.mean
+        for name in own
     }
-    summary = f"{_peak(asset, forecast.mean)} {_soonest(times)}".strip()
+    summary = f"{_peak(asset, {own[name]: forecast.mean[name] for name in own})} {_soonest(times)}".strip()
     return Outlook(summary=summary, origin=forecast.origin, leads=rounded(forecast.leads), sensors=sensors)
 
 

@@ -32,7 +32,7 @@ async def diagnose_log(
     if judge is None:
         raise InputError("This machine has no model. Upload a healthy log as well.")
     report = await site.reports.make(caller.user, log, judge)
-    return Diagnosed(message=" ".join(report.conclusion), url=report.url, events=report.events)
+    return Diagnosed(message=report.conclusion, url=report.url, events=report.events)
 
 
 @operator.get("/reports/{report}", response_class=HTMLResponse)
