@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from thermotwin.core.errors import InputError
+from thermotwin.core.roles import Roles
 from thermotwin.core.rows import Rows
 from thermotwin.diagnosis.intake import rows_of
 from thermotwin.formats import model_file
@@ -17,7 +18,7 @@ from thermotwin.machines.inverter import LOW_VOLTAGE, Inverter
 from thermotwin.machines.machine import record, roles_of
 from thermotwin.models.forecast.predictor import outcomes
 from thermotwin.models.sttr.augmentation import augment
-from thermotwin.models.sttr.dataset import prepare
+from thermotwin.models.sttr.dataset import prepare, with_rare_channel
 from thermotwin.models.sttr.learning import fit, fusion_weight, train
 from thermotwin.models.sttr.predictor import SttrPredictor
 from thermotwin.models.sttr.recipe import BRANCHES, COMPARISONS, Condition, Sttr
@@ -109,6 +110,13 @@ def test_a_rare_temperature_is_given_in_the_logs_unit(rows):
     assert np.array_equal(one, other)
 
 
+def test_the_rare_channel_becomes_an_input_once():
+    log, bare = record(Inverter(), 600, 20).log, Roles(("inverter_temp",))
+    wider = with_rare_channel(bare, [log], Sttr(rare="Line V < 1200"))
+    assert (wider.inputs, wider.units["line_v"]) == (("line_v",), "V")
+    assert with_rare_channel(wider, [log], Sttr(rare=LOW_VOLTAGE)) is wider
+
+
 def test_what_cannot_be_learnt_is_refused(rows):
     with pytest.raises(InputError, match="shorter horizon"):
         prepare([rows], ROLES, 7200, SMALL)
@@ -149,6 +157,7 @@ def test_each_variant_takes_its_best_point_of_the_grid(data):
     found = train(select(data, "rf", 4), replace(SMALL, epochs=2, window=2, learning_rate=(1e-6, 0.03)), BRANCHES)
     assert {each.trials[0].settings.learning_rate for each in found.values()} == {0.03}
     assert found["m4"].weights == (0.5, 0.5) and sum(found["m5"].weights) == pytest.approx(1)
+    assert "Of 2 settings, this validated best: learning rate 0.03," in found["m5"].remarks[-1]
     error = {variant: each.trials[0].validation_mse for variant, each in found.items()}
     assert error["m5"] <= min(error["m2"], error["m3"], error["m4"]) + 1e-12
 

@@ -84,15 +84,15 @@ def ablate(
             for variant, predictor in trained.items():
                 runs[arm, variant].append(predictor.changes_c(chosen.test.features))
 
-    held = {LAST_VALUE: [np.zeros_like(data.test.changes_c)]}
-    networks = held | {variant.upper(): runs[own, variant] for variant in BRANCHES}
+    networks = {variant.upper(): runs[own, variant] for variant in BRANCHES}
     pairs = [(runs[own, "m5"], runs[own, "m1"])]
     if recipe.rare:
         pairs.append((runs[("rtdg", "gmrf"), "m5"], runs[(None, "gmrf"), "m5"]))
     return Ablation(
         data,
         list(seeds_from(seed, seeds)),
-        {name: Errors.of(data.test, changes) for name, changes in networks.items()},
+        {LAST_VALUE: Errors.of_last_value(data.test)}
+        | {name: Errors.of(data.test, each) for name, each in networks.items()},
         {arm_name(arm): Errors.of(data.test, runs[arm, "m5"]) for arm in arms},
         [_claim(data, comparison, *pair) for comparison, pair in zip(PAPER_GAINS, pairs, strict=False)],
         {name: changes[0] for name, changes in networks.items()},

@@ -14,7 +14,7 @@ from thermotwin.core.progress import Progress
 from thermotwin.diagnosis.intake import rows_of
 from thermotwin.evaluation.metrics import score
 from thermotwin.learners.preparation import MOST_STATES
-from thermotwin.models.sttr.dataset import Dataset, Windows, prepare
+from thermotwin.models.sttr.dataset import Dataset, Windows, prepare, with_rare_channel
 from thermotwin.models.sttr.recipe import Sttr
 from thermotwin.models.suggest import suggest_roles
 from thermotwin.models.timescale import measure
@@ -65,6 +65,10 @@ class Errors:
         rare_mse = Spread.of([score(truth[test.rare], each[test.rare]).mse for each in forecasts])
         return cls(**overall, rare_mse=rare_mse)
 
+    @classmethod
+    def of_last_value(cls, test: Windows) -> "Errors":
+        return cls.of(test, [np.zeros_like(test.changes_c)])
+
 
 def dataset(logs: Log | Sequence[Log], recipe: Sttr, *, horizon: float | None = None, **given: Any) -> Dataset:
     """`given` are the roles that `fit` takes. Unless some are named, every other channel is an input.
@@ -79,6 +83,7 @@ def dataset(logs: Log | Sequence[Log], recipe: Sttr, *, horizon: float | None = 
         roles = suggest_roles(
             logs, temperatures=roles.temperatures, inputs=others, heaters=roles.heaters, current=roles.current
         )
+    roles = with_rare_channel(roles, logs, recipe)
     rows = [rows_of(log, roles) for log in logs]
     if horizon is None:
         horizon = measure(rows, len(roles.temperatures)).time_constant_s

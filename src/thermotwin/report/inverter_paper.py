@@ -77,7 +77,8 @@ def robustness_sections(result: Robustness) -> list[Section]:
 
     how = (
         f"Noise has a σ of {NOISE:g} of each channel's range, on a random half of the kept channels, which also drift "
-        f"by {DRIFT:g} of it. Masking and replacement take the most important channels first. {NETWORKS}"
+        f"by {DRIFT:g} of it. Masking and replacement take the most important channels first. {NETWORKS} "
+        f"Holding the last value has an MAE of {Errors.of_last_value(result.data.test).mae} °C."
     )
     return [
         Section("MAE (°C)", [how, table("mae"), _corruption(result.cases, "mae", "MAE (°C)")]),
@@ -139,10 +140,9 @@ def _errors(arms: Mapping[str, Errors], heading: str) -> list[Block]:
 def _curves(result: Ablation, sensor: int) -> go.Figure:
     test, figure = result.data.test, go.Figure()
     for name, changes_c in ({"measured": test.changes_c} | result.changes_c).items():
-        if name != LAST_VALUE:
-            values = (test.last_c + changes_c[:, -1])[:, sensor].astype(np.float32)
-            shown = name in ("measured", "M1", "M5") or "legendonly"
-            figure.add_scatter(y=values, name=name, line={"color": COLOURS.get(name, INK), "width": 1.2}, visible=shown)
+        values = (test.last_c + changes_c[:, -1])[:, sensor].astype(np.float32)
+        shown = name in ("measured", "M1", "M5") or "legendonly"
+        figure.add_scatter(y=values, name=name, line={"color": COLOURS.get(name, INK), "width": 1.2}, visible=shown)
     title = _label(result.data.roles, sensor)
     return _figure(figure, 340, xaxis_title="test window, in order of time", yaxis_title=title)
 

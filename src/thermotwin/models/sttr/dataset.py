@@ -10,6 +10,7 @@ import numpy as np
 from thermotwin.core.arrays import Bools, Floats
 from thermotwin.core.clock import duration_text
 from thermotwin.core.errors import InputError
+from thermotwin.core.log import Log
 from thermotwin.core.names import match
 from thermotwin.core.roles import Roles
 from thermotwin.core.rows import Rows
@@ -20,6 +21,7 @@ from thermotwin.models.forecast.window import Window
 from thermotwin.models.signals import is_thermal
 from thermotwin.models.sttr.predictor import Framing, Ranked
 from thermotwin.models.sttr.recipe import COMPARISONS, Condition, Sttr
+from thermotwin.models.suggest import suggest_roles
 
 MOST_LEADS = 8
 FEWEST_WINDOWS = 8  # in each part
@@ -51,6 +53,15 @@ class Dataset:
     unusable: dict[str, str]  # channels that are never features, and why
     rare_channel: str | None  # the one that the rare condition tests
     ranking: tuple[Ranked, ...] = ()
+
+
+def with_rare_channel(roles: Roles, logs: Sequence[Log], recipe: Sttr) -> Roles:
+    """The channel that the rare condition tests becomes an input, if it has no role yet."""
+    if recipe.condition is None or match([recipe.condition.channel], roles.channels):
+        return roles
+    wider = suggest_roles(logs, temperatures=roles.temperatures, inputs=[recipe.condition.channel])
+    reasons = roles.reasons | dict.fromkeys(wider.inputs, "the rare condition tests it")
+    return replace(roles, inputs=roles.inputs + wider.inputs, units=wider.units | roles.units, reasons=reasons)
 
 
 def prepare(logs: Sequence[Rows], roles: Roles, horizon_s: float, recipe: Sttr) -> Dataset:

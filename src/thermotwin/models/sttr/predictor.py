@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from thermotwin.core.arrays import Floats, Ints, expect
+from thermotwin.core.names import listed
 from thermotwin.core.rows import Rows
 from thermotwin.learners.network import Network
 from thermotwin.learners.preparation import Encoder
@@ -86,6 +87,17 @@ class SttrPredictor:
     @property
     def leads(self) -> Floats:
         return self.framing.leads
+
+    @property
+    def remarks(self) -> list[str]:
+        """What selection, fusion and the search chose."""
+        kept = [f"{line.channel} {line.importance:.0%}" for line in self.ranking if line.kept]
+        said = [f"The forecaster reads, by importance: {listed(kept)}."] if kept else []
+        if len(self.weights) == 2:
+            said.append("It weighs its state-space branch {:.0%} and its temporal branch {:.0%}.".format(*self.weights))
+        if len(self.trials) > 1:
+            said.append(f"Of {len(self.trials)} settings, this validated best: {self.trials[0].settings}.")
+        return said
 
     def start(self) -> Recent:
         return self.framing.window.start()
