@@ -1,5 +1,7 @@
 """The same 40 readings, laid out in the ways that loggers and plant software lay them out."""
 
+# ruff: noqa: E501
+
 from datetime import UTC, datetime, timedelta
 
 import numpy as np

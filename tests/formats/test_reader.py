@@ -114,6 +114,7 @@ def test_words_and_sentinels_are_missing_readings(read_text):
         (["1 234,5", "1'234,5", "−3,5"], [1234.5, 1234.5, -3.5]),
         (["7,870", "7,970", "8,045"], [7.87, 7.97, 8.045]),
         (["900 W", "1.2 kW", "950 W"], [900, 1200, 950]),
+        (["(1.5)", "2.5-", "３.５"], [-1.5, -2.5, 3.5]),
         (["on", "OFF", "On"], [1, 0, 1]),
     ],
 )
@@ -298,3 +299,8 @@ def test_chunks_give_the_rows_of_the_whole(form, tmp_path, monkeypatch):
     assert_array_equal(whole.time, unix(2024, 3, 4, 23) + np.arange(5000))
     assert_array_equal([log.time, log["t1"], log["mode"]], [whole.time, whole["t1"], whole["mode"]])
     assert log.states == whole.states
+
+
+def test_a_first_row_with_a_damaged_time_is_left_out_aloud(read_text, remarks):
+    assert len(read_text(table(["#REF!", 1, 2, 3]))) == 3
+    assert "line 2" in remarks[0]

@@ -12,7 +12,7 @@ from thermotwin.core.errors import DeviceError, InputError
 
 @grouped
 def command(
-    paths: Annotated[list[Path], typer.Argument(metavar="LOG...", help="Logs, folders of them, or one asset file.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="LOG", help="Logs, folders of them, or one asset file.")],
     reading: Reading,
     roles: RoleOptions,
     as_json: AsJson = False,

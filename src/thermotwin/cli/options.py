@@ -25,7 +25,7 @@ from thermotwin.core.progress import Progress, silent
 if TYPE_CHECKING:
     from thermotwin.core.log import Log
 
-Logs = Annotated[list[Path], typer.Argument(metavar="LOG...", help="Log files, or folders of them: one history.")]
+Logs = Annotated[list[Path], typer.Argument(metavar="LOG", help="Log files, or folders of them: one history.")]
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,6 +1,7 @@
 """A column's cells as numbers: decimal commas, units after the number, words for "no reading", and status words."""
 
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
@@ -14,8 +15,8 @@ from thermotwin.core.names import is_temperature, known_unit
 MOST_STATES = 200  # a column with more words than this is free text
 
 # Both Python and Polars read these patterns.
-_DIGITS = r"[-+−–]? ?(?:\d+(?:[.,'’\u00a0\u202f ]\d{3})*(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?"
-_QUANTITY = rf"^['=]?\"?(?P<number>{_DIGITS})\"?\s*(?P<unit>[^\d\s.,:/+-][^\s]{{0,9}}(?: [CF])?)?$"
+_DIGITS = r"[-+−–]? ?(?:\d+(?:[.,'’ ]\d{3})*(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?"
+_QUANTITY = rf"^['=]?\"?(?P<number>{_DIGITS}-?|\({_DIGITS}\))\"?\s*(?P<unit>[^\d\s.,:/+-][^\s]{{0,9}}(?: [CF])?)?$"
 _GROUPED = {".": r"^[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?$", ",": r"^[-+]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?$"}
 _quantity = re.compile(_QUANTITY, re.ASCII | re.DOTALL).match
 
@@ -32,7 +33,7 @@ _PREFIXES = {"m": 1e-3, "": 1.0, "k": 1e3, "M": 1e6}
 
 def number_in(cell: str) -> tuple[str, str] | None:
     """The digits and the unit of a cell such as '23,5' or '23.5 °C'; None if it holds no number."""
-    found = _quantity(cell)
+    found = _quantity(unicodedata.normalize("NFKC", cell.replace("º", "°")))
     if not found or (found["unit"] and not known_unit(found["unit"])):
         return None
     return found["number"], found["unit"] or ""
@@ -104,9 +105,10 @@ class Cells:
         return text.cast(pl.Float64, strict=False)
 
     def _written_out(self, text: pl.Series) -> pl.Series:
-        """The slow path, for cells with grouped thousands, a typographic minus or a unit."""
-        parts = text.str.extract_groups(_QUANTITY).struct.unnest()
-        digits = pl.col("number").str.replace("[−–]", "-").str.replace_all("['’\u00a0\u202f ]", "")
+        """The slow path, for cells with grouped thousands, an unusual minus or a unit."""
+        parts = text.str.replace("º", "°").str.normalize("NFKC").str.extract_groups(_QUANTITY).struct.unnest()
+        digits = pl.col("number").str.replace("[−–]", "-").str.replace_all("['’ ]", "")
+        digits = digits.str.replace(r"^\((.*)\)$|^(.*\d)-$", "-${1}${2}")
         for decimal, pattern in _GROUPED.items():
             group = "," if decimal == "." else "."
             grouped = digits.str.contains(pattern) & (

@@ -43,7 +43,7 @@ def known_unit(text: str) -> str:
     for symbol, spellings in _SCALES.items():
         if spellings.fullmatch(text):
             return symbol
-    return text if _OTHER_UNITS.fullmatch(text) else ""
+    return text.upper() if text in ("w", "v", "a") else text if _OTHER_UNITS.fullmatch(text) else ""
 
 
 @lru_cache(maxsize=4096)
@@ -136,7 +136,8 @@ def distinct(names: Iterable[str]) -> list[str]:
     taken: dict[str, None] = {}
     repeats: dict[str, int] = {}
     for position, given in enumerate(names, 1):
-        name = base = given or f"column {position}"
+        pattern = re.fullmatch(r"\*|\^.*\$", given, re.S)  # Polars would select other columns by such a name
+        name = base = f"({given})" if pattern else given or f"column {position}"
         while name in taken:
             repeats[base] = repeats.get(base, 1) + 1
             name = f"{base} #{repeats[base]}"

@@ -92,7 +92,7 @@ class Timeline:
         for block in blocks():
             self.dates += stamps.dates_in(block)
             self.order = stamps.date_order(self.dates, self.example)
-            if self.order.sure and len(set(self.dates)) > 12:
+            if self.order.sure and len(set(self.dates)) > 3:
                 break
 
     def seconds(self, cells: pl.Series) -> Floats:

@@ -91,7 +91,7 @@ def _sheet_table(cells: pl.DataFrame, options: Options) -> tuple[float, Table]:
     extent = find_table(grid, options.header)
 
     def blocks(numeric: Collection[str]) -> Iterator[pl.DataFrame]:
-        body = cells[extent.start :, : table.sample.width]
+        body = cells[table.first_line - 1 :, : table.sample.width]
         body.columns = table.sample.columns
         yield body
 

@@ -59,7 +59,7 @@ class Conversion:
         self.decisions += self.account.decisions()
 
     def _rows(self) -> Iterator[Log]:
-        for frame in self.table.blocks([name for name in self.readings if self._plain(name)]):
+        for frame in self.table.blocks(self._plain()):
             self.options.progress(f"Reading {self.source}", min(self.account.counts["lines"] / self.table.rows, 0.99))
             time = self.times.seconds(frame)
             own = {name: times.seconds(frame) for name, times in self.own_times.items()}
@@ -77,11 +77,18 @@ class Conversion:
                 yield Log(time, columns | own, units, self.times.clock, self.source, states)
         self.account.check(finished=True)
 
-    def _plain(self, name: str) -> bool:
-        """Whether the column is worth trying as bare numbers, which is the fast way."""
-        plan, column = self.cells[name], self.table.sample[name]
-        bare = column.dtype == pl.String and not column.str.contains(r"[^\dEe.,+-]").any()
-        return bare and plan.kind == "number" and plan.decimal == self.table.decimal
+    def _plain(self) -> list[str]:
+        """The columns that are worth trying as bare numbers, which is the fast way."""
+        plans = dict(self.readings)
+        if (line := self.times.timeline) and not line.kind:
+            plans[line.column] = line.cells
+        return [
+            name
+            for name, plan in plans.items()
+            if plan.kind == "number"
+            and plan.decimal in (None, self.table.decimal)
+            and not self.table.sample[name].cast(pl.String).str.contains(r"[^\dEe.,+-]").any()
+        ]
 
     def _further_times(self) -> list[str]:
         """Where every channel has a time column before it, as some SCADA trends are exported."""

@@ -4,21 +4,25 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain, pairwise
 
 import polars as pl
 from charset_normalizer import from_bytes
 
 from thermotwin.core.errors import InputError
 from thermotwin.core.log import Decision
-from thermotwin.formats.layout import SAMPLE_ROWS, Extent, Grid, cell_kind, find_table
+from thermotwin.formats.layout import SAMPLE_ROWS, Grid, cell_kind, find_table
 from thermotwin.formats.options import MOST_LINE, Options
 from thermotwin.formats.sources import Source
 from thermotwin.formats.table import SPARE, Table
 
-BLOCK = 1 << 23  # characters
-HEAD = 1 << 18
+BLOCK = 1 << 22  # characters
+HEAD = 1 << 17
+CELL_LINES = 20  # a quote that is still open after these is a stray one
 # A log is nearly all digits, which is too little text to tell other code pages from these: they need --encoding.
 ENCODINGS = ["utf_8", "cp1252", "latin_1", "utf_16", "utf_32", "utf_16_le", "utf_16_be"]  # the likeliest first
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", "  ": "wide spaces", " ": "spaces"}
@@ -28,10 +32,8 @@ _GAPS = {" ": re.compile(rf"({_TOGETHER})|[ \t]+"), "  ": re.compile(r'("[^"\n]*
 
 
 def text_table(source: Source, head: bytes, options: Options) -> Table:
-    fitting = from_bytes(head.rstrip(bytes(range(128, 256))), cp_isolation=ENCODINGS, threshold=1)
-    encoding = options.encoding or next(
-        (name for name in ENCODINGS for fit in fitting if name in fit.could_be_from_charset), None
-    )
+    fits = from_bytes(head.rstrip(bytes(range(128, 256))), cp_isolation=ENCODINGS, threshold=1)
+    encoding = options.encoding or next((e for e in ENCODINGS for fit in fits if e in fit.could_be_from_charset), None)
     if not encoding:
         raise InputError("it is not text, Parquet or a workbook. Export the log as CSV, or name its --encoding.")
     text = _Text(source, encoding)
@@ -42,8 +44,8 @@ def text_table(source: Source, head: bytes, options: Options) -> Table:
 
     def blocks(numeric: Collection[str]) -> Iterator[pl.DataFrame]:
         schema = {name: pl.Float64 if name in numeric else pl.String for name in (*table.sample.columns, SPARE)}
-        for block in text.blocks(extent, separator, table.decisions):
-            yield _parsed(_spaced(block, separator), _delimiter(separator), schema, table.decimal == ",")
+        parse = partial(_parsed, separator=separator, schema=schema, decimal_comma=table.decimal == ",")
+        return _one_ahead(parse, text.blocks(table.first_line - 1, extent.width, separator, table.decisions))
 
     table = Table.within(grid, extent, options.header, blocks)
     table.decimal = {",": ".", ";": ","}.get(separator)
@@ -59,23 +61,21 @@ class _Text:
     encoding: str
 
     def pieces(self, size: int) -> Iterator[str]:
-        """Whole lines, and at last whatever follows the final line end."""
+        """Whole rows, and at last whatever follows the final line end."""
         with self.source.open() as file:
             stream = io.TextIOWrapper(file, self.encoding, errors="replace")
-            rest, total = stream.read(1).removeprefix("\ufeff"), 0
-            while piece := stream.read(size):
-                self.source.check_size(total := total + len(piece))
-                text = rest + piece.replace("\0", "").replace("\x1a", "")  # a power cut leaves NULs; DOS, a Ctrl-Z
-                if any("\n" not in text[at : at + MOST_LINE] for at in range(0, len(text) - MOST_LINE, MOST_LINE // 4)):
+            total = 0
+            while text := stream.read(size):
+                text += _rest_of_row(stream, inside='"' in text and text.count('"') % 2 == 1)
+                self.source.check_size(total := total + len(text))
+                for padding in filter(text.__contains__, "\ufeff\0\x1a"):  # a power cut leaves NULs; DOS, a Ctrl-Z
+                    text = text.replace(padding, "")
+                if any(text.find("\n", at, at + MOST_LINE) < 0 for at in range(0, len(text) - MOST_LINE, HEAD)):
                     raise InputError(
-                        f"a line is longer than the limit of {MOST_LINE:,} characters. A log has one row a line."
+                        f"a line is longer than the limit of {MOST_LINE:,} characters. Write one row a line."
                     )
-                cut = _whole_rows(text)
-                rest = text[cut:]
-                if cut:
-                    yield text[:cut]
-            if rest:
-                yield rest
+                cut = text.rfind("\n") + 1
+                yield from filter(None, (text[:cut], text[cut:]))
 
     def first_lines(self, count: int) -> list[str]:
         lines: list[str] = []
@@ -83,14 +83,14 @@ class _Text:
         for piece in self.pieces(HEAD):
             lines += piece.removesuffix("\n").split("\n", count)
             size += len(piece)
-            if len(lines) >= count or (size > HEAD / 2 and len(lines) > 300) or size > BLOCK:
+            if len(lines) >= count or (size > HEAD and len(lines) > 300) or size > 16 * MOST_LINE:
                 break
         if not any(map(str.strip, lines)):
             raise InputError("it is empty. Export the log again.")
         return lines[:count]
 
-    def blocks(self, table: Extent, separator: str, decisions: list[Decision]) -> Iterator[str]:
-        skip, before = table.start, ""
+    def blocks(self, skip: int, width: int, separator: str, decisions: list[Decision]) -> Iterator[str]:
+        before = ""
         for piece in self.pieces(BLOCK):
             if skip:
                 lines = piece.split("\n", skip)
@@ -98,14 +98,23 @@ class _Text:
                 piece = "" if skip else lines[-1]
             if piece.endswith("\n"):
                 before = piece[-20_000:]
-            elif _cut_short(_grid(before, separator)[1:][-20:], _grid(piece, separator), table.width):
+            elif _cut_short(
+                [row for row in _grid(before, separator)[-20:] if any(row)], _grid(piece, separator), width
+            ):
                 decision = Decision(
                     "rows", f"the last line is cut short, and was left out: {piece[:60]!r}", doubtful=True
                 )
                 decisions += [decision] * (decision not in decisions)
                 continue
-            if piece.strip():
+            if piece and not piece.isspace():
                 yield piece
+
+
+def _one_ahead(parse: Callable[[str], pl.DataFrame], blocks: Iterator[str]) -> Iterator[pl.DataFrame]:
+    """Polars parses the next block while the caller works on this one."""
+    with ThreadPoolExecutor(1) as pool:
+        parsing = chain((pool.submit(parse, block) for block in blocks), [None])
+        yield from (this.result() for this, _ in pairwise(parsing) if this)
 
 
 def _delimiter(separator: str) -> str:
@@ -123,29 +132,23 @@ def _grid(text: str, separator: str) -> Grid:
     return _rows(_spaced(text, separator), _delimiter(separator))
 
 
-def _whole_rows(text: str) -> int:
-    """How much of the text ends at a line end outside quotes."""
-    cut = end = text.rfind("\n") + 1
-    inside = '"' in text and text.count('"', 0, cut) % 2
-    for _ in range(20):  # further back, it is a stray quote and no cell
-        if not inside:
-            return cut
-        previous, cut = cut, text.rfind("\n", 0, max(cut - 1, 0)) + 1
-        inside ^= text.count('"', cut, previous) % 2
-    return end
+def _rest_of_row(stream: io.TextIOWrapper, inside: bool) -> str:
+    """Up to the next line end outside quotes."""
+    rest = ""
+    for _ in range(CELL_LINES):
+        rest += stream.readline(MOST_LINE + HEAD)
+        if inside == (rest.count('"') % 2 == 1):
+            break
+    return rest
 
 
 def _cut_short(before: Grid, last: Grid, width: int) -> bool:
     """A last line with no line end lacks cells, or ends in a stump of a number."""
-    if (
-        len(last) != 1
-        or not before
-        or cell_kind(last[0][0] if last[0] else "") == "w" != cell_kind("".join(before[-1][:1]))
-    ):
+    if len(last) != 1 or not before or cell_kind(last[0][0]) == "w" != cell_kind("".join(before[-1][:1])):
         return False
-    if len(last[0]) < min(width, *map(len, before)):
+    if len(last[0]) < min(width, *map(len, before[1:] or before)):
         return any(last[0])
-    earlier = [row[-1] for row in before if len(row) == len(last[0]) > 0]
+    earlier = [row[-1] for row in before[1:] if len(row) == len(last[0]) > 0]
     if len(earlier) < 3 or not last[0][-1] or any(cell_kind(cell) != "n" for cell in earlier):
         return False
     return all(len(last[0][-1]) < len(re.split("[.,]", cell)[0]) for cell in earlier) or last[0][-1][-1] in ".,-"
@@ -158,7 +161,9 @@ def _rows(text: str, delimiter: str) -> Grid:
     while len(grid) < len(lines):
         line = lines[len(grid)]
         row, used = (
-            _quoted_row(lines[len(grid) : len(grid) + 20], delimiter) if '"' in line else (line.split(delimiter), 1)
+            _quoted_row(lines[len(grid) : len(grid) + CELL_LINES], delimiter)
+            if '"' in line
+            else (line.split(delimiter), 1)
         )
         grid += [[cell.strip() for cell in row], *([] for _ in range(used - 1))]
     return grid
@@ -196,9 +201,10 @@ def _points(frame: pl.DataFrame) -> float:
     )
 
 
-def _parsed(block: str, delimiter: str, schema: dict[str, type[pl.DataType]], decimal_comma: bool) -> pl.DataFrame:
+def _parsed(block: str, separator: str, schema: dict[str, type[pl.DataType]], decimal_comma: bool) -> pl.DataFrame:
     """As numbers if every cell allows it; else as text; and line by line if quotes are out of place."""
     as_text = dict.fromkeys(schema, pl.String)
+    block, delimiter = _spaced(block, separator), _delimiter(separator)
     content = block.encode()
     for types in (schema, as_text):
         try:

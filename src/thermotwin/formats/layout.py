@@ -13,7 +13,7 @@ from thermotwin.formats.options import MOST_COLUMNS
 
 Grid = list[list[str]]
 
-SAMPLE_ROWS = 2000  # the table must begin within these
+SAMPLE_ROWS = 600  # the table must begin within these
 KEY_CELLS = 40  # a row's shape is judged from these
 _ONES = str.maketrans("0123456789", "1" * 10)
 
@@ -68,6 +68,14 @@ def find_table(grid: Grid, after: int | None = None) -> Extent:
     if after is not None:
         start = next(index for index, shape in kinds.items() if _key(shape) == key)
     return Extent(start, width, weights[best])
+
+
+def is_damaged(row: list[str], reading: list[str]) -> bool:
+    """Whether a row is like this row of readings but for blanks and one cell, and so is no part of the header."""
+    pairs = [
+        (cell_kind(mine), cell_kind(theirs)) for mine, theirs in zip(row, reading, strict=False) if mine and theirs
+    ]
+    return sum(mine != theirs for mine, theirs in pairs) <= 1 and any(mine == theirs != "w" for mine, theirs in pairs)
 
 
 def _key(kinds: str) -> str:

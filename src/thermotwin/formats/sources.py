@@ -23,7 +23,7 @@ FREE_BYTES = 16_000_000  # an archive may always hold this much, however small i
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ": lzma.open}
 _SURELY_LOGS = re.compile(r"\.(?:csv|tsv|parquet|xls[xmb]?|ods)(?:\.gz)?$", re.I)
 _NEVER_LOGS = re.compile(
-    r"\.(?:twin|toml|json|ya?ml|ini|md|html?|pdf|docx?|png|jpe?g|svg|py|ipynb|db|sqlite|bak)$", re.I
+    r"\.(?:twin|toml|json|ya?ml|ini|md|html?|pdf|docx?|png|jpe?g|svg|py|ipynb|db|sqlite|bak|truth\.\w+)$", re.I
 )
 
 

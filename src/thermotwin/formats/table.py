@@ -10,7 +10,7 @@ from thermotwin.core.arrays import Bools
 from thermotwin.core.errors import InputError
 from thermotwin.core.log import Decision
 from thermotwin.formats.header import read_header
-from thermotwin.formats.layout import Extent, Grid
+from thermotwin.formats.layout import Extent, Grid, is_damaged
 
 SPARE = "\0spare"  # the column for whatever a row holds beyond the table's width
 
@@ -34,20 +34,20 @@ class Table:
     @classmethod
     def within(cls, grid: Grid, extent: Extent, given_header: int | None, blocks: Blocks) -> "Table":
         header = read_header(grid, extent, given_header)
-        width = len(header.names)
-        if width * (len(grid) - extent.start) == 0:
-            raise InputError("it holds no rows of readings.")
+        start = extent.start
+        while header.row is not None and start - 1 > header.row and is_damaged(grid[start - 1], grid[extent.start]):
+            start -= 1
         heading = [] if header.row is None else grid[header.row]
-        rows = [row for row in grid[extent.start :] if any(row) and row != heading]
-        cells = [[row[index] or None if index < len(row) else None for row in rows] for index in range(width)]
-        sample = pl.DataFrame(
-            [pl.Series(name, column, pl.String) for name, column in zip(header.names, cells, strict=True)]
-        )
+        rows = [row for row in grid[start:] if any(row) and row != heading]
+        if not rows:
+            raise InputError("it holds no rows of readings. Check --header-row.")
+        columns = {
+            name: [row[i] or None if i < len(row) else None for row in rows] for i, name in enumerate(header.names)
+        }
+        sample = pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
         names = "no names" if header.row is None else f"names on line {header.row + 1}"
-        decision = Decision("table", f"{names}, readings from line {extent.start + 1}", "--header-row")
-        return cls(
-            sample, blocks, header.units, [decision], header.unnamed, grid[: extent.start], heading, extent.start + 1
-        )
+        decision = Decision("table", f"{names}, readings from line {start + 1}", "--header-row")
+        return cls(sample, blocks, header.units, [decision], header.unnamed, grid[:start], heading, start + 1)
 
 
 def filled(frame: pl.DataFrame, names: Collection[str] = ()) -> Bools:

@@ -7,8 +7,10 @@ import numpy as np
 
 from thermotwin.core.arrays import Floats
 
-MOST_BLOCKS = 3000  # rows are averaged down to this many
+MOST_BLOCKS = 600  # rows are averaged down to this many, so that a change is more than quantisation
 LEAST_GAIN = 0.03  # of the unexplained change, on rows that the fit has not seen
+AS_GOOD = 0.4  # of the best candidate's gain
+ALIKE = 0.9  # correlation
 FOLDS = 5
 PENALTY = 1e-3  # per row, on features of unit variance
 
@@ -43,13 +45,25 @@ def choose(temperatures: list[Floats], candidates: list[Floats], taken: int, mos
     error = _held_out_error(fixed, change)
     chosen: dict[int, float] = {}
     while len(chosen) < most and (left := [k for k in range(taken, terms.shape[1]) if k not in chosen]):
-        errors = [_held_out_error(np.column_stack([fixed, terms[:, k]]), change) for k in left]
-        best = int(np.argmin(errors))
-        if errors[best] > (1 - LEAST_GAIN) * error:
+        errors = np.array([_held_out_error(np.column_stack([fixed, terms[:, k]]), change) for k in left])
+        if errors.min() > (1 - LEAST_GAIN) * error:
             break
-        chosen[left[best]] = 1 - errors[best] / error
+        best = _most_typical(now[:, left], error - errors)
+        chosen[left[best]] = float(1 - errors[best] / error)
         fixed, error = np.column_stack([fixed, terms[:, left[best]]]), errors[best]
     return chosen
+
+
+def _most_typical(values: Floats, gains: Floats) -> int:
+    """Of the columns that resemble the best and explain much the same, the one most like the rest.
+
+    One string's current may fit best by a quirk that the next day lacks; the strings' sum has none.
+    """
+    likeness = np.abs(values.T @ values[:, gains.argmax()]) / len(values)
+    rivals = np.flatnonzero((gains >= AS_GOOD * gains.max()) & (likeness >= ALIKE))
+    if len(rivals) < 3:
+        return int(gains.argmax())
+    return int(rivals[np.abs(values[:, rivals].T @ values[:, rivals]).sum(axis=0).argmax()])
 
 
 def _held_out_error(features: Floats, targets: Floats) -> float:

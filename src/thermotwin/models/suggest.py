@@ -176,16 +176,23 @@ class _Draft:
             if meaning == "ambient" or (name in loads and len(loads) <= FEW):
                 self.give(name, "input")
         taken = [*self.named("input"), *self.zones]
-        raw = len(loads) > FEW
-        others = [name for name in free if name not in self.roles and (raw or free[name] != "measurement")]
-        if others and self.named("temperature"):
-            names = taken + others
-            temperatures, candidates = map(self.history.blocks, (self.named("temperature"), names))
-            for index, share in choose(temperatures, candidates, len(taken), MOST_CHOSEN).items():
-                reason = (
-                    f"explains {share:.0%} of the temperatures' remaining changes; it may only stand in for the load"
-                )
-                self.give(names[index], "input", reason)
+        named = [name for name in loads if name not in self.roles]
+        unnamed = [name for name, meaning in free.items() if meaning == "unknown"]
+        # Among many columns some fit by chance, so those that say nothing count only where no named load does.
+        if not self._choose(taken, named):
+            self._choose(taken, unnamed)
+
+    def _choose(self, taken: list[str], others: list[str]) -> bool:
+        others = [name for name in others if any(np.ptp(np.nan_to_num(p)) for p in self.history.pieces(name) if len(p))]
+        if not others or not self.named("temperature"):
+            return False
+        names = taken + others
+        temperatures, candidates = map(self.history.blocks, (self.named("temperature"), names))
+        chosen = choose(temperatures, candidates, len(taken), MOST_CHOSEN)
+        for index, share in chosen.items():
+            reason = f"explains {share:.0%} of the temperatures' remaining changes; it may only stand in for the load"
+            self.give(names[index], "input", reason)
+        return bool(chosen)
 
     def finished(self) -> Roles:
         temperatures = self.named("temperature")
@@ -212,7 +219,7 @@ def _flaw(pieces: list[Floats], meaning: str) -> str:
     if len(values) < 0.2 * rows or not len(values):
         return "hardly any readings" if len(values) else "no readings"
     if values.min() == values.max():
-        return "constant"
+        return "" if meaning == "heater" and values[0] else "constant"  # a step test may begin on the first row
     sample = values[:: 1 + len(values) // SAMPLE_ROWS]
     if meaning in ("temperature", "ambient"):
         return "far outside any temperature" if np.quantile(np.abs(sample), 0.9) > HOTTEST else ""
@@ -220,9 +227,20 @@ def _flaw(pieces: list[Floats], meaning: str) -> str:
     rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
     if meaning in ("unknown", "other") and rises > 20 and falls <= 0.01 * rises and not _may_be_heating(steps):
         return "a counter or a row number"
+    if _wraps(values, steps):
+        return "it wraps around below zero, as a signed register read as unsigned does"
     if meaning == "unknown" and np.mean(sample == np.median(sample)) > 0.99:
         return "almost constant"
     return ""
+
+
+def _wraps(values: Floats, steps: Floats) -> bool:
+    """Its top lies just under a power of two, at some decimal scale, and it leaps there from the bottom."""
+    top = values.max()
+    tops = np.outer(2.0 ** np.array([12, 16, 32]), 10.0 ** -np.arange(4))
+    if values.min() < 0 or not ((top < tops) & (top > 0.998 * tops)).any():
+        return False
+    return bool(np.abs(steps).max(initial=0) > 0.5 * top and np.mean(values == top) < 0.01)
 
 
 def _may_be_heating(steps: Floats) -> bool:
