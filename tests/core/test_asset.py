@@ -52,6 +52,11 @@ def test_an_asset_gives_roles_limits_and_paths_from_its_own_folder(tmp_path):
     assert load(tmp_path, asset.to_toml()).to_table() == asset.to_table()
 
 
+@pytest.mark.parametrize("unit", ["F", "degF", "°F"])
+def test_a_temperature_unit_is_known_however_it_is_spelt(tmp_path, unit):
+    assert load(tmp_path, OVEN.replace("°C", unit)).units == {"t1": "°F"}
+
+
 def test_roles_and_limits_need_no_device(tmp_path):
     assert load(tmp_path, '[channels."T in"]\nrole = "temperature"\nlimit = 65').limits == {"T in": 65}
 
@@ -112,7 +117,7 @@ def test_any_name_stays_text(name, unit):
     except InputError:
         assert re.search(r"[\x00-\x1f\x7f]", name)
         return
-    assert tomllib.loads(asset.to_toml())["channels"] == {name: {"role": "input", "unit": unit}}
+    assert tomllib.loads(asset.to_toml())["channels"] == {name: {"role": "input", "unit": asset.channels[name].unit}}
 
 
 def test_the_manual_has_every_key_and_its_examples_load():

@@ -117,6 +117,18 @@ def test_it_reconnects_after_the_device_restarts():
         link.close()
 
 
+def test_it_reopens_a_serial_port_that_was_unplugged(tmp_path):
+    port = tmp_path / "by-id"
+    link = link_to(asset_of({"type": "modbus-rtu", "port": str(port), "timeout_s": 0.2}, {"t": {"register": 0}}))
+    for value in (1, 2):
+        assert "rack" in link.read(0).problems
+        with ModbusServer({1: Tables(holding={0: value})}, "rtu") as server:
+            port.symlink_to(server.port)
+            assert sound_poll(link).readings["t"].value == value
+            port.unlink()
+    link.close()
+
+
 def test_a_refused_address_is_explained_and_spares_the_rest():
     with ModbusServer({1: Tables(holding={0: 5})}) as server:
         good, bad = probe(asset_of(device_of(server, timeout_s=20), {"a": {"register": 0}, "b": {"register": 40001}}))

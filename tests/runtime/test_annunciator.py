@@ -9,6 +9,7 @@ from thermotwin.core.event import Event
 from thermotwin.core.gap import Gap
 from thermotwin.devices.link import SILENT, Reading
 from thermotwin.devices.plant import Sample
+from thermotwin.diagnosis import early_warning
 from thermotwin.runtime.annunciator import Annunciator, Condition
 from thermotwin.runtime.conditions import Conditions
 from thermotwin.runtime.diagnoser import Findings
@@ -98,10 +99,14 @@ def test_no_verdict_cancels_a_limit_alarm_and_an_estimate_can_raise_one():
 
 
 def test_one_alarm_for_one_cause():
-    lost = Panel().read(*[LOST] * 9, standing=(event("missing"),))
-    assert sorted(lost) == [("device_lost", "unacknowledged"), ("missing", "suppressed")]
-    assert Panel().read(*[math.nan] * 9, standing=(event("missing"),)) == [("missing", "unacknowledged")]
+    dead = {"standing": (event("open"),)}
+    assert Panel().read(*[LOST] * 9, 20, **dead) == [("device_lost", "unacknowledged")]
+    assert Panel().read(LOST, 20, 20, **dead) == []
+    assert Panel().read(LOST, *[math.nan] * 9, **dead) == [("open", "unacknowledged")]
+    assert Panel().read(*[LOST, 20] * 5, **dead) == [("device_unsteady", "unacknowledged")]
     assert Panel().read(101, standing=(event("limit", "equipment"),)) == [("high_limit", "unacknowledged")]
+    warned = {"standing": (event(early_warning.KIND, "equipment"),)}
+    assert Panel().read(90, 101, **warned) == [(early_warning.KIND, "suppressed"), ("high_limit", "unacknowledged")]
     panel, trip = Panel(), Cause("trip", "over_temperature", ("t",), "high", "")
     assert panel.read(101, trip=trip) == [("high_limit", "suppressed")]
     assert panel.read(101) == [("high_limit", "unacknowledged")]

@@ -28,8 +28,11 @@ CHANNELS = {channel.name: channel.table() for channel in CoolingLoop.channels}
 def model(tmp_path_factory, thermotwin):
     """Fitted as a user would: to the history of a run that had no model."""
     folder = tmp_path_factory.mktemp("healthy")
-    run(asset_of(LOOP | {"seed": 0}, CHANNELS, speed=math.inf, period_s=2), folder / "data", duration_s=10_800)
-    assert thermotwin("fit", folder / "data", "--output", folder / "loop.twin").returncode == 0
+    asset = asset_of(LOOP | {"seed": 0}, CHANNELS, speed=math.inf, period_s=2)
+    (folder / "loop.toml").write_text(asset.to_toml(), encoding="utf-8")
+    run(asset, folder / "data", duration_s=10_800)
+    fitted = thermotwin("fit", folder / "data", "--asset", folder / "loop.toml", "--output", folder / "loop.twin")
+    assert fitted.returncode == 0, fitted.stderr
     return str(folder / "loop.twin")
 
 
@@ -64,9 +67,11 @@ def test_a_replay_gives_the_events_and_estimates_that_diagnose_gives(model, tmp_
 def test_over_modbus_a_dead_sensor_is_replaced_by_an_estimate_near_the_truth(model, tmp_path):
     with serve(CoolingLoop(1), speed=math.inf, period_s=2) as served:
         served.simulator.switch("open:t_in", True)
-        latest = run(served.asset(model=model), tmp_path, duration_s=600).channels["t_in"]
+        status = run(served.asset(model=model), tmp_path, duration_s=600)
+        latest = status.channels["t_in"]
         truth = served.simulator.machine.truth["t_in"]
     assert latest.validated == latest.estimate == pytest.approx(truth, abs=1.5)
+    assert status.forecast["sensors"]["t_in"]["substituted"]
     about_it = [alarm.cause.verdict for alarm in History(tmp_path).alarms() if "t_in" in alarm.cause.channels]
     assert about_it == ["sensor"]
 
@@ -89,6 +94,21 @@ def test_limits_and_recording_outlive_the_diagnosis(model, tmp_path, monkeypatch
             release.set()
 
 
+def test_a_lost_device_is_one_alarm_and_not_one_for_each_sensor(model, tmp_path):
+    with serve(CoolingLoop(1), speed=math.inf, period_s=2) as served:
+        channels = {name: keys | {"device": "rest"} for name, keys in CHANNELS.items()}
+        channels["t_in"] = served.table["channels"]["t_in"]
+        asset = served.asset(model=model, channels=channels, devices=served.table["devices"] | {"rest": LOOP})
+        with running(asset, tmp_path) as history:
+            served.server.unplugged = True
+            eventually(lambda: "open" in {event.kind for event in history.events()})
+            served.server.unplugged = False
+            alarm_of(history, "device_lost", "returned")
+            assert not {"open", "intermittent", "no_reading"} & {alarm.cause.kind for alarm in history.alarms()}
+
+
 def test_a_model_that_needs_other_channels_is_refused(model, tmp_path):
     with pytest.raises(InputError, match="asset file lacks"):
         run(asset_of(LOOP, {"t_in": {}}, model=model), tmp_path)
+    with pytest.raises(InputError, match="power in kW, but it is read in W"):
+        run(asset_of(LOOP, CHANNELS | {"power": {"role": "input", "unit": "W"}}, model=model), tmp_path)

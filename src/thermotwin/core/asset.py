@@ -5,13 +5,15 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, Strict, ValidationError, model_validator
+from pydantic import AfterValidator, Field, Strict, ValidationError, model_validator
 
 from thermotwin.core.alarm import Priority
 from thermotwin.core.errors import InputError
 from thermotwin.core.heating import ControlSettings, InterlockSettings, LoopSettings, ProcessSettings
+from thermotwin.core.names import known_unit
 from thermotwin.core.roles import Roles
 from thermotwin.core.settings import Flag, Name, Number, Positive, Range, Seconds, Table, Whole, problems_in, toml_text
+from thermotwin.core.units import TEMPERATURE_SCALES
 from thermotwin.core.wiring import Device, FilePath, Variable, Wiring
 
 FORMAT_VERSION = 1
@@ -19,6 +21,11 @@ MOST_BYTES = 1 << 20
 
 Role = Literal["temperature", "input", "watched", "heater", "current"]
 _HEATER_KEYS = {"heats", "off", "setpoint", "setpoint_range", "process", "interlock", "loop", "cycle_s"}
+
+
+def _usual_spelling(unit: str) -> str:
+    """Or "degF" would be taken for a unit that needs no converting."""
+    return known if (known := known_unit(unit)) in TEMPERATURE_SCALES else unit
 
 
 class AlarmSettings(Table):
@@ -32,7 +39,7 @@ class AlarmSettings(Table):
 
 class Channel(Wiring):
     role: Role
-    unit: Annotated[str, Field(max_length=40)] = ""
+    unit: Annotated[str, Field(max_length=40), AfterValidator(_usual_spelling)] = ""
     limit: Number | None = None
     low_limit: Number | None = None
     range: Range | None = None
@@ -77,7 +84,6 @@ class Asset(Table):
     period_s: Annotated[Number, Field(ge=0.01, le=86400)] = 1.0
     speed: Annotated[float, Strict(), Field(ge=0.001)] = 1.0
     model: FilePath | None = None
-    horizon_s: Positive | None = None
     retention_days: Positive | None = None
     hardware_cutout: Flag = False
     control: ControlSettings = ControlSettings()

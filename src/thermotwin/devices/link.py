@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
 from thermotwin.core.gap import Gap
-from thermotwin.core.wiring import Device, Wiring
+from thermotwin.core.wiring import Device, ModbusDevice, Wiring
 
 LARGEST_READING = 1e30  # beyond this a number is a marker or a wrong format, and overflows what is done with it
 
@@ -50,7 +50,7 @@ class ReadOnly:
         return True
 
 
-def scaled(raw: float, channel: Wiring, device: Device) -> Reading:
+def scaled(raw: float, channel: Wiring, device: Device | ModbusDevice) -> Reading:
     """Sentinels are matched before scaling, and never become a number."""
     value = raw * channel.scale + channel.offset
     if raw in channel.missing or raw in device.missing or not abs(value) < LARGEST_READING:

@@ -138,13 +138,13 @@ class Publisher(_Connection):
         self._client.publish(self._status, "online", qos=1, retain=True)
 
 
-def parse(payload: bytes, channel: Channel, device: Mqtt) -> tuple[Reading, float | None] | None:
+def parse(payload: bytes | bytearray, channel: Channel, device: Mqtt) -> tuple[Reading, float | None] | None:
     """A channel's reading and its own time, if it has one. None for a JSON object that is about other things."""
     try:
         if len(payload) > MOST_PAYLOAD_BYTES:
             raise ValueError("too large")
         if channel.field is None:
-            word = payload.strip().lower()
+            word = bytes(payload).strip().lower()
             raw, stamp = {b"true": 1, b"on": 1, b"false": 0, b"off": 0}.get(word, word), None
         else:
             document = json.loads(payload)

@@ -79,8 +79,8 @@ def reading_of(channel: Channel, device: ModbusDevice, words: Words) -> Reading:
     if bits in (*channel.missing, *device.missing) or (status and status[0][0] & channel.status_mask):
         return Reading(math.nan, Gap.FLAGGED, raw)
     if channel.is_bit and channel.heats and channel.range:
-        return Reading(channel.range[raw], Gap.NONE, raw)  # type: ignore[call-overload]
-    return scaled(raw, channel, device)  # type: ignore[arg-type]
+        return Reading(channel.range[int(raw)], Gap.NONE, raw)
+    return scaled(raw, channel, device)
 
 
 def words_for(command: float, channel: Channel, device: ModbusDevice) -> list[int]:

@@ -45,7 +45,11 @@ class Mishap(NamedTuple):
 
 class ModbusServer:
     def __init__(
-        self, units: Mapping[int, Memory], transport: Transport = "tcp", port: int = 0, idle: Callable[[], None] = int
+        self,
+        units: Mapping[int, Memory],
+        transport: Transport = "tcp",
+        port: int = 0,
+        idle: Callable[[], None] = lambda: None,
     ) -> None:
         self.mishaps: deque[Mishap] = deque()  # for the next replies, in order
         self.unplugged = False  # requests then never arrive
@@ -88,7 +92,7 @@ class ModbusServer:
             if not ready:
                 self._idle()
             for line in ready:
-                if line is self._listener:
+                if isinstance(line, socket.socket):
                     self._buffers[line.accept()[0].detach()] = b""
                     continue
                 try:

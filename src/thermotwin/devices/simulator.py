@@ -19,7 +19,8 @@ class Simulator:
         self.ranges = {channel.name: channel.range for channel in machine.channels if channel.range and channel.heats}
         self.elapsed_s = 0.0
         self.faults_on: frozenset[str] = frozenset()
-        self.drop_outputs()
+        self._off = {name: low for name, (low, _) in self.ranges.items()}
+        self.commands = self._off  # replaced and never changed, so that any thread may read it
         self.readings = machine.step(self.commands, 0.0)
         self._bites_at_s = math.inf
         self._lock = threading.Lock()
@@ -36,7 +37,7 @@ class Simulator:
         self.commands = self.commands | dict(commands)
 
     def drop_outputs(self) -> None:
-        self.commands: dict[str, float] = {name: low for name, (low, _) in self.ranges.items()}
+        self.commands = self._off
 
     def feed_watchdog(self) -> None:
         self._bites_at_s = self.elapsed_s + self.watchdog_s

@@ -42,7 +42,7 @@ class Annunciator:
         self, time: float, elapsed_s: float, conditions: Iterable[Condition], unknown: Callable[[Cause], bool]
     ) -> None:
         """`unknown` says of an absent cause that nothing could have shown it. Silence never clears an alarm."""
-        present = {condition.cause.key: condition for condition in conditions}
+        present: dict[Hashable, Condition] = {condition.cause.key: condition for condition in conditions}
         for condition in present.values():
             self._reword(self._keys.get(condition.identity), condition.cause)
         self._keys = {condition.identity: key for key, condition in present.items() if condition.identity}

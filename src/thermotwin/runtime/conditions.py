@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from thermotwin.core.alarm import Cause, Priority
 from thermotwin.core.asset import Asset, Channel
+from thermotwin.core.clock import duration_text
 from thermotwin.core.event import Event, Verdict
 from thermotwin.core.gap import Gap
 from thermotwin.core.names import listed
@@ -13,16 +14,17 @@ from thermotwin.devices.plant import Sample
 from thermotwin.diagnosis.limits import DEADBAND_C, DEADBAND_SHARE
 from thermotwin.runtime.annunciator import Condition
 from thermotwin.runtime.diagnoser import Findings
+from thermotwin.runtime.outages import UNSTEADY_OUTAGES, UNSTEADY_S, Outages, identity_of
 
 LOST_AFTER_S, LOST_AFTER_PERIODS = 3.0, 2  # one bad reply is mended sooner than this, and is no alarm
 VERDICT_PRIORITIES: dict[Verdict, Priority] = {"equipment": "high", "sensor": "medium", "undetermined": "low"}
-EARLY_WARNING = "time_to_limit"
+EARLY_WARNING = "limit_ahead"
 LIMIT = "limit"  # the monitor reports limits too, but their alarms must not depend on it
 
 
 class Conditions:
     def __init__(self, asset: Asset, limits: dict[str, float], stands: Callable[[Hashable], bool]) -> None:
-        self._asset, self._stands = asset, stands
+        self._asset, self._stands, self._outages = asset, stands, Outages(asset)
         real_time = max(asset.speed, 1.0) if math.isfinite(asset.speed) else 1.0
         self._lost_after_s = max(LOST_AFTER_S * real_time, LOST_AFTER_PERIODS * asset.period_s)
         lows = {name: channel.low_limit for name, channel in asset.channels.items() if channel.low_limit is not None}
@@ -35,8 +37,9 @@ class Conditions:
     def present(self, sample: Sample, findings: Findings, trip: Cause | None) -> list[Condition]:
         limits = list(self._beyond_limits(sample, findings, trip))
         too_hot = {condition.cause.channels[0] for condition in limits if condition.cause.kind == "high_limit"}
-        events = [event for event in findings.standing if event.kind != LIMIT]
-        return [*limits, *self._lost(sample, events), *(self._diagnosed(event, sample, too_hot) for event in events)]
+        self._outages.note(sample)
+        events = [event for event in self._outages.unexplained(findings.standing, sample) if event.kind != LIMIT]
+        return [*limits, *self._lost(sample, events), *(_diagnosed(event, too_hot) for event in events)]
 
     def unknown(self, cause: Cause, sample: Sample, findings: Findings) -> bool:
         """Whether this period could not have shown the cause, had it been there."""
@@ -78,6 +81,10 @@ class Conditions:
             advice = "Check its power, its cable and its settings; `thermotwin inspect` polls it once."
             cause = Cause("communication", "device_lost", (), "high", evidence, advice, device=device)
             yield Condition(cause, self._lost_after_s)
+        for device in self._outages.unsteady(sample):
+            evidence = f"Device {device} has dropped out {UNSTEADY_OUTAGES} times within {duration_text(UNSTEADY_S)}."
+            advice = "Check the cable, its shield and its termination, or lengthen timeout_s."
+            yield Condition(Cause("communication", "device_unsteady", (), "low", evidence, advice, device=device))
         blamed = {name for event in events if event.verdict == "sensor" for name in event.channels}
         for name, reading in sample.readings.items():
             if reading.gap and self._asset.channels[name].device not in sample.problems:
@@ -91,21 +98,13 @@ class Conditions:
                         cause, self._lost_after_s, suppressed_by="the diagnosis" if name in blamed else None
                     )
 
-    def _diagnosed(self, event: Event, sample: Sample, too_hot: set[str]) -> Condition:
-        priority = VERDICT_PRIORITIES[event.verdict]
-        cause = Cause("diagnosis", event.kind, event.channels, priority, event.evidence, event.advice, event.verdict)
-        devices = {self._asset.channels[name].device for name in event.channels if name in self._asset.channels}
-        lost = {*sample.problems, *(name for name in devices if self._stands(_device_key(name)))}
-        suppressed_by = None
-        if event.verdict != "equipment" and devices and devices <= lost:
-            suppressed_by = "the lost device"
-        elif event.kind == EARLY_WARNING and too_hot.issuperset(event.channels):
-            suppressed_by = "the limit alarm"
-        return Condition(cause, 0.0, 0.0, suppressed_by, (event.raised, event.number))  # the monitor has its own delays
 
-
-def _device_key(device: str | None) -> Hashable:
-    return Cause("communication", "device_lost", (), "high", "", device=device).key
+def _diagnosed(event: Event, too_hot: set[str]) -> Condition:
+    """With no delays: the monitor has its own."""
+    priority = VERDICT_PRIORITIES[event.verdict]
+    cause = Cause("diagnosis", event.kind, event.channels, priority, event.evidence, event.advice, event.verdict)
+    overtaken = event.kind == EARLY_WARNING and too_hot.issuperset(event.channels)
+    return Condition(cause, 0.0, 0.0, "the limit alarm" if overtaken else None, identity_of(event))
 
 
 def _deadband(channel: Channel, limit: float) -> float:

@@ -125,7 +125,7 @@ class Diagnoser:
         return [self._renamed_event(event) for event in update.events]
 
     def _forecast(self) -> dict[str, Any] | None:
-        if getattr(self._monitor, "horizon_s", None) is None or time.monotonic() < self._forecast_due:
+        if self._monitor.horizon_s is None or time.monotonic() < self._forecast_due:
             return self._findings.forecast
         self._forecast_due = time.monotonic() + FORECAST_EVERY_S
         forecast = self._stream.forecast().to_dict()

@@ -17,6 +17,7 @@ from thermotwin.runtime.annunciator import Condition
 from thermotwin.safety.trip import Trip
 
 _ALARMED_ELSEWHERE = ("no_reading", "stale_reading", "over_temperature")
+TRIPPED = "Heat tripped off. "
 INTERRUPTED = Trip(
     "interrupted",
     (),
@@ -45,10 +46,9 @@ class Heat:
 
     @property
     def trip(self) -> Cause | None:
-        trip = self._interlock.trip
-        return trip and Cause(
-            "trip", trip.kind, trip.channels, "high", f"Heat tripped off. {trip.evidence}", trip.advice
-        )
+        if (trip := self._interlock.trip) is None:
+            return None
+        return Cause("trip", trip.kind, trip.channels, "high", TRIPPED + trip.evidence, trip.advice)
 
     @property
     def setpoints(self) -> dict[str, float]:
@@ -58,7 +58,7 @@ class Heat:
     def restore(self, status: Status, before: Asset) -> None:
         """Take over from the last run's status, and the asset that it used."""
         if trip := status.trip:
-            self._interlock.latch(Trip(trip.kind, trip.channels, trip.evidence.partition(". ")[2], trip.advice))
+            self._interlock.latch(Trip(trip.kind, trip.channels, trip.evidence.removeprefix(TRIPPED), trip.advice))
         if status.running and status.heating:
             self._interlock.latch(INTERRUPTED)
         for heater, zone in status.zones.items():

@@ -59,6 +59,11 @@ class Loop:
         self._periods = self._overruns = 0
         self._overrun_share = self._status_due = 0.0
 
+    def begin(self) -> None:
+        self._write()  # so that the first row finds the heaters at a known command: off
+        self.note("begin", "Heaters are enabled." if self.heat.enabled else "")
+        self.report()
+
     def period(self, sample: Sample) -> None:
         heat = self.heat
         heat.step(sample)

@@ -1,8 +1,9 @@
 """One period's values, on their way from the control loop through the diagnosis to the history."""
 
 import math
-import time
 from dataclasses import dataclass, field, replace
+
+from time import monotonic
 
 from thermotwin.core.event import Quality
 from thermotwin.devices.plant import Sample
@@ -16,7 +17,7 @@ class Row:
     elapsed_s: float
     values: dict[Kind, dict[str, float]]
     complete: bool = False  # the diagnosis has added what it will
-    made: float = field(default_factory=time.monotonic)
+    made: float = field(default_factory=monotonic)
 
     @classmethod
     def of(cls, sample: Sample, setpoints: dict[str, float], commands: dict[str, float]) -> "Row":

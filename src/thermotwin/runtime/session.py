@@ -65,8 +65,7 @@ class Session:
     def periods(self, stop: threading.Event | None = None) -> Iterator[Sample]:
         """Each sample, once its period has been run."""
         loop = self.loop
-        loop.note("begin", "Heaters are enabled." if self.heat.enabled else "")
-        loop.report()
+        loop.begin()
         for sample in self._plant.samples():
             if stop and stop.is_set():
                 return
