@@ -29,7 +29,7 @@ K = dict(
     pcap=0.8,
     gcap=0.6,
     fam=1.2,
-    wat=8.5,
+    wat=7.5,
     hp=1.0,
     wraise=1.0,
     base=1.0,
@@ -49,7 +49,7 @@ class Normal:
             raise ValueError("the limits have other fields than expected")
         expect(self.channels["peer"], None, below=len(self.channels))
         expect(self.peaks, 2, signs.SPACINGS, len(self.channels))
-        if not (self.views["limit"] > 0).all() or not (self.views["fast_ticks"] >= 1).all():
+        if not (self.views["limit"] > 0).all():
             raise ValueError("a limit is not positive")
 
     def joined(self, earlier: "Normal") -> "Normal":
@@ -76,7 +76,7 @@ def calibrate(healthy: Healthy, sensors: VirtualSensors, held_out: Floats) -> tu
     )
     outputs = np.zeros((len(views), scores.OUTPUTS, held_out.shape[-1]))
     states, groups, machine = scores.start(views)
-    scales, lags_s = np.array([scale.period_s, scale.tick_s, 1.0]), LAG_TICKS * scale.tick_s
+    scales, lags_s = scores.timing(scale, learning=True), LAG_TICKS * scale.tick_s
     residuals = np.empty((len(values), temperatures))
     for fold, block, features in healthy.features(sensors.signals):
         residuals[block] = values[block, :temperatures] - linear(held_out[:temperatures, fold])(features)
@@ -112,7 +112,7 @@ class _SignPeaks:
             for blind, seen in enumerate((estimates[rows - block.start], np.zeros((len(rows), *estimates.shape[1:])))):
                 signs.advance_signs(
                     self.values[rows], apart_s, seen, np.zeros((0, 2)), self.channels, self.unlimited,
-                    self.states[blind, spacing], self.peaks[blind], self.timescale.period_s, self.timescale.tick_s,
+                    self.states[blind, spacing], self.peaks[blind], self.timescale.period_s, self.timescale.pace_s,
                 )  # fmt: skip
 
     def completed(self) -> Records:
@@ -136,6 +136,8 @@ def _channels(healthy: Healthy, sensors: VirtualSensors) -> Records:
     channels["far"] = np.where(thermal, np.maximum(span / 2, LEAST_FAR_C), 5 * np.maximum(span, abs(channels["high"])))
     channels["error"], channels["silent_s"] = sensors.errors[:count], healthy.usual_silence_s
     channels["peer"] = sensors.reliance.argmax(axis=1)
+    steps = np.abs(np.diff(values[:: 1 + len(values) // 50_000], axis=0))
+    channels["resolution"] = np.nan_to_num(np.where(steps > 1e-9, steps, np.inf).min(axis=0), posinf=0)
     channels["rest"] = np.where(thermal, np.nan, 0.0)
     return channels
 
@@ -145,7 +147,10 @@ def _views(roles: Roles, sensors: VirtualSensors) -> Records:
     names = np.array(roles.channels)[sensors.target]
     is_sensor, is_watched = np.isin(names, roles.temperatures), np.isin(names, roles.watched)
     views["channel"], views["group"], views["active"] = sensors.target, sensors.group, is_sensor | is_watched
-    views["fast_ticks"], views["raise_ticks"] = scores.FAST_TICKS, np.where(is_watched, K["wraise"], scores.RAISE_TICKS)
+    views["raise_paces"], views["error"] = (
+        np.where(is_watched, K["wraise"], scores.RAISE_PACES),
+        sensors.errors * is_sensor,
+    )
     views["limit"], views["baseline"], views["low"] = np.inf, np.inf, np.nan
     return views
 

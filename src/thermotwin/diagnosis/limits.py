@@ -51,12 +51,11 @@ class LimitWatch:
     def _event(self, time: float, number: int, read: float, trusted: float) -> Event:
         name, limit = self.names[number], self.limits[number]
         level = self.scales[name].level
-        size = float((np.fmax(read, trusted) - limit) * self.scales[name].per_celsius)
         if trusted < limit:
             evidence = f"{name} reads {level(read)}, over its {level(limit)} limit, but its sensor is faulty: the "
             evidence += f"other channels put it at {level(trusted)}."
             advice = "Treat it as hot until a second thermometer says otherwise."
-            return Event(time, "undetermined", "limit", (name,), evidence, advice, size=size)
+            return Event(time, "undetermined", "limit", (name,), evidence, advice)
         says = "reads" if read == trusted else "has a faulty sensor, and is estimated at"
         evidence = f"{name} {says} {level(trusted)}, at or over its {level(limit)} limit."
-        return Event(time, "equipment", "limit", (name,), evidence, "Reduce the load or stop the machine.", size=size)
+        return Event(time, "equipment", "limit", (name,), evidence, "Reduce the load or stop the machine.")

@@ -1,16 +1,12 @@
 """Keeping the ledger in step with what is believed, so that one cause stays one event."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
 
-from thermotwin.core.arrays import Bools
 from thermotwin.core.event import Event, Ledger
-from thermotwin.core.roles import Roles
-from thermotwin.core.units import Scale
 from thermotwin.diagnosis import scores, signs
-from thermotwin.diagnosis.calibration import Normal
 from thermotwin.diagnosis.verdict import Belief, Channels
 from thermotwin.diagnosis.wording import Moment, Wording
 
@@ -24,9 +20,8 @@ class Outage(NamedTuple):
 
 
 class Narrator:
-    def __init__(self, roles: Roles, normal: Normal, peers: Bools, ledger: Ledger, scales: Mapping[str, Scale]) -> None:
-        self.roles, self.ledger, self.peers = roles, ledger, peers
-        self.wording = Wording(roles, normal, peers, scales)
+    def __init__(self, wording: Wording, ledger: Ledger) -> None:
+        self.wording, self.ledger, self.roles = wording, ledger, wording.roles
         self.outages: dict[int, Outage] = {}
         self.suspect: Channels = frozenset()
         self.parts: dict[Hashable, Channels] = {}
@@ -88,23 +83,23 @@ class Narrator:
             key = next((key for key, old in self.parts.items() if old & part and key not in parts), None)
             masking = [n for n in belief.broken if n < len(self.roles.temperatures) and self._hides(n, part)]
             event = self.wording.hot(part - belief.broken or part, sorted(masking), moment)
-            if key is None:
-                self._raise(key := ("hot", event.channels[0]), event)
-            else:
+            if key is None or (self.ledger.standing[key].verdict, event.verdict) == ("undetermined", "equipment"):
+                self._raise(key := key or ("hot", self.roles.channels[min(part)]), event)
+            elif self.ledger.standing[key].verdict == event.verdict:
                 standing = self.ledger.standing[key]
                 if set(event.channels) - set(standing.channels) or (masking and standing.kind != event.kind):
                     self.first_evidence[key] = event.evidence
                     self._amend(
                         key, kind=event.kind, channels=event.channels, evidence=event.evidence, advice=event.advice
                     )
-                self._update_size(key, self.roles.channels.index(event.channels[0]), moment)
+                self._update_size(key, max(part, key=lambda n: (moment.excess[n], -n)), moment)
             parts[key] = part
         for key in self.parts.keys() - parts.keys():
             self._end(key, moment.time)
         self.parts = parts
 
     def _hides(self, broken: int, part: Channels) -> bool:
-        return bool(self.peers[broken, list(part)].any())
+        return bool(self.wording.peers[broken, list(part)].any())
 
     def _tell_watched(self, moment: Moment) -> None:
         first = len(self.roles.temperatures)

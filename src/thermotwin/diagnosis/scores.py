@@ -5,27 +5,34 @@ from numba import njit
 
 from thermotwin.core.arrays import Floats
 from thermotwin.diagnosis.records import Record, Records, record
+from thermotwin.models.timescale import Timescale
 
 STATISTICS = 3  # the residual smoothed briefly, smoothed for longer, and the latter against its own baseline
-FAST_TICKS, SLOW_TICKS, BASELINE_TICKS = 8, 40, 600
-RAISE_TICKS, CLEAR_TICKS, CLEAR_SCORE = 8, 20, 0.8
+FAST_PACES, SLOW_TICKS, BASELINE_TICKS = 8, 40, 600
+RAISE_PACES, CLEAR_PACES, CLEAR_SCORE = 8, 20, 0.8
 DISAGREEMENT = 4.5  # times the RMS spread of the folds' models
 COLD_START = 2.0  # times the degrees by which a log starts colder than any healthy reading
 COLD_TICKS = 1000
+FIRST_ERRORS = 6.0  # a first residual of up to this many times a view's error may be heat from before the log
+BLIND_NOVELTY = 6.0  # beyond it, nothing that was learnt says how hot a group should be
 GROWTH = 1.25  # an event's size is brought up to date when it has grown by this factor
 LAGS, SPREADS = 6, 3  # of the lag bank and of the folds' spread
 OUTPUTS = SPREADS + 2  # for each view: its estimate, its spreads and its departure
 
 VIEW = record(
-    channel=int, group=int, active=bool, fast_ticks=float, raise_ticks=float, limit=(float, STATISTICS), baseline=float,
-    start=(float, LAGS), stake=float, anchored=bool, low=float,
+    channel=int, group=int, active=bool, raise_paces=float, limit=(float, STATISTICS), baseline=float,
+    start=(float, LAGS), stake=float, anchored=bool, error=float, low=float,
 )  # fmt: skip
-ALARM = record(alarm=bool, for_ticks=float)
+ALARM = record(alarm=bool, for_paces=float)
 STATE = record(
     fast=float, slow=float, baseline=float, doubt=float, score=float, excess=float, limit=float, alarm=bool,
-    for_ticks=float, told=float, squares=(float, STATISTICS + 1), peaks=(float, STATISTICS + 1),
+    for_paces=float, told=float, first=float, squares=(float, STATISTICS + 1), peaks=(float, STATISTICS + 1),
 )  # fmt: skip
-MACHINE = record(age_s=float, unsettled=(float, LAGS), cold=float)
+MACHINE = record(age_s=float, unsettled=(float, LAGS), cold=float, fresh=float)
+
+
+def timing(timescale: Timescale, learning: bool = False) -> Floats:
+    return np.array([timescale.period_s, timescale.pace_s, timescale.tick_s, timescale.time_constant_s, learning])
 
 
 def start(views: Records) -> tuple[Records, Records, Records]:
@@ -34,13 +41,13 @@ def start(views: Records) -> tuple[Records, Records, Records]:
 
 
 @njit(cache=True)
-def debounce(alarm: Record, score: float, step_ticks: float, raise_ticks: float) -> bool:
+def debounce(alarm: Record, score: float, paces: float, raise_paces: float) -> bool:
     """Raise after a score has stayed above 1, and clear after it has stayed well below. Tell whether either happened."""
     against = score < CLEAR_SCORE if alarm.alarm else score > 1
-    alarm.for_ticks = alarm.for_ticks + step_ticks if against else 0.0
-    if alarm.for_ticks < (CLEAR_TICKS if alarm.alarm else raise_ticks):
+    alarm.for_paces = alarm.for_paces + paces if against else 0.0
+    if alarm.for_paces < (CLEAR_PACES if alarm.alarm else raise_paces):
         return False
-    alarm.alarm, alarm.for_ticks = not alarm.alarm, 0.0
+    alarm.alarm, alarm.for_paces = not alarm.alarm, 0.0
     return True
 
 
@@ -61,15 +68,15 @@ def two_witnesses(scores: Floats, members: int) -> float:
 
 
 @njit(cache=True)
-def start_doubt(view: Record, machine: Record) -> float:
-    """Squared degrees of doubt because the lags have not settled, or the machine started colder than ever before."""
+def start_doubt(view: Record, state: Record, machine: Record) -> float:
+    """Squared degrees of doubt from a log's start: unsettled lags, a colder start than ever, and heat left from before."""
     unsettled = 0.0
     for lag in range(1, LAGS):
         unsettled += (view.start[lag] * machine.unsettled[lag]) ** 2
     cold = COLD_START * machine.cold
     if view.anchored:  # a cold machine is equally cold all over, so only the usual difference is lost
         cold = min(cold / 10, 1.5) * max(view.stake, 2.0)
-    return unsettled + cold**2
+    return unsettled + cold**2 + (state.first * machine.fresh) ** 2
 
 
 @njit(cache=True)
@@ -77,7 +84,8 @@ def novelty_doubt(view: Record, departure: float, novelty: float, ambient_c: flo
     """Squared degrees of doubt under unfamiliar conditions. A group stands far from what it sees, so less of that."""
     if view.group < 0:
         return (min(novelty, 1.0) * view.stake) ** 2 + (min(novelty, 1.5) * departure) ** 2
-    return (min(novelty / 2, 0.6) * view.stake) ** 2 + (min(novelty / 2, 1.5) * departure) ** 2 + (0.6 * ambient_c) ** 2
+    share = min(novelty / 2, 0.6) + max(novelty - BLIND_NOVELTY, 0.0) / 2
+    return (share * max(view.stake, 5.0)) ** 2 + (min(novelty / 2, 1.5) * departure) ** 2 + (0.6 * ambient_c) ** 2
 
 
 @njit(cache=True)
@@ -134,16 +142,19 @@ def advance_scores(
 ) -> int:
     """Work through rows until an alarm is raised or cleared, and return that row, or the number of rows.
 
-    `scales` is the period, the tick and whether to learn. A row of `results` gets each channel's estimate, and then
+    `scales` is from `timing`. A row of `results` gets each channel's estimate, and then
     each one's limit.
     """
-    period_s, tick_s, learning = scales[0], scales[1], scales[2] > 0
+    period_s, pace_s, tick_s, time_constant_s, learning = scales[0], scales[1], scales[2], scales[3], scales[4] > 0
     machine, channels, width = machines[0], values.shape[1], OUTPUTS
     witnesses = np.empty(channels)
     for row in range(len(values)):
-        ticks = min(step_s[row] / tick_s, 2.0)
-        if np.isinf(step_s[row]):
-            ticks, machine.age_s, machine.cold = period_s / tick_s, 0.0, _coldness(values[row], views)
+        restart = np.isinf(step_s[row])
+        passed_s = period_s if restart else step_s[row]
+        ticks, paces = min(passed_s / tick_s, 2.0), min(passed_s / pace_s, 2.0)
+        machine.fresh *= np.exp(-passed_s / (2 * time_constant_s))
+        if restart:
+            machine.age_s, machine.cold, machine.fresh = 0.0, _coldness(values[row], views), 1.0
         machine.age_s += ticks * tick_s
         _age(machine, step_s[row], period_s, lags_s)
         machine.cold -= machine.cold * ticks / COLD_TICKS
@@ -154,18 +165,20 @@ def advance_scores(
             view, state = views[number], states[number]
             estimate = outputs[row, number * width]
             residual = values[row, view.channel] - estimate
+            if restart:
+                state.first = 0.0 if np.isnan(residual) else min(abs(residual), FIRST_ERRORS * view.error)
             spread = 0.0
             for column in range(number * width + 1, (number + 1) * width - 1):
                 spread += outputs[row, column] ** 2
             state.doubt += (spread - state.doubt) * min(ticks / 4, 1.0)
             if view.active and not np.isnan(residual):
-                state.fast += (residual - state.fast) * ticks / (view.fast_ticks + ticks / 2)
+                state.fast += (residual - state.fast) * paces / (FAST_PACES + paces / 2)
                 state.slow += (residual - state.slow) * ticks / SLOW_TICKS
                 if abs(state.score) < 0.5:  # learning stops while anything is suspect
                     state.baseline += (state.slow - state.baseline) * settling
                     state.baseline = min(max(state.baseline, -view.baseline), view.baseline)
             doubt = novelty_doubt(view, outputs[row, (number + 1) * width - 1], unfamiliar[row, 0], unfamiliar[row, 1])
-            _score(view, state, doubt + start_doubt(view, machine) + DISAGREEMENT**2 * state.doubt)
+            _score(view, state, doubt + start_doubt(view, state, machine) + DISAGREEMENT**2 * state.doubt)
             if learning:
                 for index, size in enumerate((state.fast, state.slow, state.slow - state.baseline, state.baseline)):
                     state.squares[index] += size * size
@@ -173,14 +186,14 @@ def advance_scores(
                         state.peaks[index] = max(state.peaks[index], abs(size))
             elif view.group < 0:
                 results[row, number], results[row, channels + number] = estimate, state.limit
-                changed |= debounce(state, abs(state.score) if view.active else 0.0, ticks, view.raise_ticks)
+                changed |= debounce(state, abs(state.score) if view.active else 0.0, paces, view.raise_paces)
                 changed |= state.alarm and abs(state.fast) > GROWTH * state.told
             else:
                 witnesses[sound] = state.score
                 sound, members = sound + view.active, members + 1
                 if number + 1 == len(views) or views[number + 1].group != view.group:
                     changed |= debounce(
-                        groups[view.group], two_witnesses(witnesses[:sound], members), ticks, RAISE_TICKS
+                        groups[view.group], two_witnesses(witnesses[:sound], members), paces, RAISE_PACES
                     )
                     sound = members = 0
         if changed:

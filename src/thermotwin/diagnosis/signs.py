@@ -21,17 +21,27 @@ LEAST_HEAT_RATE = 0.1  # °C/s: any slower change may be real
 LEAST_LEAP, LEAST_JUMP, LEAST_ZIGZAG, LEAST_MOVE = 10.0, 2.0, 0.5, 1.0  # °C
 IMPOSSIBLE_C = -90.0  # colder than any weather
 ZIGZAG_ROWS = 40
-CALM_TICKS = 20  # of normal readings, before a sign is withdrawn
-MEMORY_TICKS = 100  # a fault that returns within this time is the same fault
+CALM_PACES = 20  # of normal readings, before a sign is withdrawn
+MEMORY_PACES = 100  # a fault that returns within this time is the same fault
 
-CHANNEL = record(role=int, low=float, high=float, far=float, rest=float, error=float, silent_s=float, peer=int)
+CHANNEL = record(
+    role=int, low=float, high=float, far=float, rest=float, error=float, silent_s=float, peer=int, resolution=float
+)
 PEAKS = record(
-    change=float, surprise=float, jump=float, zigzag=float, frozen_s=float, rest_s=float, move=float, witnessed=float
+    change=float,
+    surprise=float,
+    jump=float,
+    zigzag=float,
+    frozen_s=float,
+    rest_s=float,
+    move=float,
+    witnessed=float,
+    unheeded=float,
 )
 STATE = record(
     sign=int, episodes=int, rows=int, spacing=(int, LASTING_ROWS + 1), step_s=(float, LASTING_ROWS + 1),
     value=(float, LASTING_ROWS + 1), residual=(float, LASTING_ROWS + 1), change=float, surprise=float, zigzag=float,
-    jump=float, step=float, silent_s=float, frozen_s=float, entry=float, estimates=(float, 1 + WITNESSES), least=(float, 1 + WITNESSES),
+    jump=float, step=float, silent_s=float, frozen_s=float, entry=float, leapt_out=bool, noise=float, estimates=(float, 1 + WITNESSES), least=(float, 1 + WITNESSES),
     most=(float, 1 + WITNESSES), move=float, witnessed=float, size=float, before=float, calm_s=float,
 )  # fmt: skip
 
@@ -51,8 +61,22 @@ def zigzag(now: float, before: float) -> float:
 
 
 @njit(cache=True)
-def noise_limit(healthy: Record) -> float:
-    return max(LEAST_ZIGZAG, 1.8 * healthy.zigzag)
+def noise_limit(channel: Record, healthy: Record) -> float:
+    return max(LEAST_ZIGZAG, 0.8 * channel.resolution, 1.8 * healthy.zigzag)
+
+
+@njit(cache=True)
+def is_outside(value: float, channel: Record) -> bool:
+    return not channel.low - channel.far <= value <= channel.high + channel.far
+
+
+@njit(cache=True)
+def unheeded(state: Record, pace_s: float) -> float:
+    """How far a load that has been at rest for a while lies from the nearest of its estimates."""
+    least = np.inf if state.frozen_s > CALM_PACES * pace_s / 2 else 0.0
+    for estimate in state.estimates:
+        least = min(least, abs(estimate - state.value[0]))
+    return least
 
 
 @njit(cache=True)
@@ -68,7 +92,14 @@ def lasting_step(history: Floats) -> float:
 
 @njit(cache=True)
 def _observe(
-    state: Record, healthy: Record, value: float, estimates: Floats, step_s: float, spacing: int, stalled: bool
+    state: Record,
+    channel: Record,
+    healthy: Record,
+    value: float,
+    estimates: Floats,
+    step_s: float,
+    spacing: int,
+    stalled: bool,
 ) -> None:
     """Bring a channel's statistics up to date with a reading, and its estimates with and without its main peers."""
     residual, first = value - estimates[0], state.rows == 0
@@ -80,9 +111,11 @@ def _observe(
     state.rows += 1
     state.change = value - state.value[1]
     now = surprise(state.change, residual - state.residual[1])
-    turn = min(zigzag(now, state.surprise), 3 * noise_limit(healthy))  # so that a few spikes are not yet noise
+    turn = min(zigzag(now, state.surprise), 3 * noise_limit(channel, healthy))  # so that a few spikes are not yet noise
     state.zigzag = np.sqrt(state.zigzag**2 + (turn**2 - state.zigzag**2) / ZIGZAG_ROWS)
+    state.noise = np.sqrt(state.noise**2 + (zigzag(now, state.surprise) ** 2 - state.noise**2) / 10)
     state.surprise = now
+    state.leapt_out = is_outside(value, channel) and (state.leapt_out or abs(state.change) > channel.far)
     state.step = lasting_step(state.residual)
     state.jump = surprise(lasting_step(state.value), state.step)
 
@@ -104,14 +137,14 @@ def _observe(
 
 
 @njit(cache=True)
-def _note_peaks(state: Record, channel: Record, peaks: Records, number: int) -> None:
+def _note_peaks(state: Record, channel: Record, peaks: Records, number: int, pace_s: float) -> None:
     now, then = peaks[state.spacing[0], number], peaks[state.spacing[LASTING_ROWS - 1], number]
     now.change, now.surprise = max(now.change, abs(state.change)), max(now.surprise, abs(state.surprise))
     then.jump = max(then.jump, abs(state.jump))
     now.zigzag, now.move = max(now.zigzag, state.zigzag), max(now.move, state.move)
     now.witnessed = max(now.witnessed, state.witnessed)
     if state.value[0] == channel.rest:
-        now.rest_s = max(now.rest_s, state.frozen_s)
+        now.rest_s, now.unheeded = max(now.rest_s, state.frozen_s), max(now.unheeded, unheeded(state, pace_s))
     else:
         now.frozen_s = max(now.frozen_s, state.frozen_s)
 
@@ -135,49 +168,49 @@ def is_open(state: Record, channel: Record, healthy: Record) -> bool:
 
 @njit(cache=True)
 def is_railed(state: Record, channel: Record, healthy: Record, twinned: bool, shared: bool) -> bool:
-    """Far outside the healthy range, got there in one row, and sits on a value that it repeats or shares.
+    """A reading far outside its healthy range that got there in one row, and sits on a value that it repeats or shares.
 
     It is `twinned` if another sensor reads the very same, and `shared` if most of the machine is out of range too.
     """
     value = state.value[0]
-    if channel.low - channel.far <= value <= channel.high + channel.far:
-        return False
     if channel.role == LOAD:
         return state.frozen_s > max(3 * state.step_s[0], 2 * healthy.frozen_s)
     if value < IMPOSSIBLE_C or state.sign == RAILED:
         return True
     repeated = state.frozen_s > 0
-    if state.entry == 0:
-        return repeated and not shared and (twinned or state.frozen_s > 2 * healthy.frozen_s)
-    return abs(state.entry) > channel.far and (repeated or twinned)
+    if state.leapt_out:
+        return repeated or twinned
+    return state.entry == 0 and repeated and not shared and (twinned or state.frozen_s > 2 * healthy.frozen_s)
 
 
 @njit(cache=True)
-def is_dead_load(state: Record, channel: Record, healthy: Record, tick_s: float) -> bool:
-    """A load that froze while it should vary, or fell to rest in one row while the temperatures carry on."""
+def is_dead_load(state: Record, channel: Record, healthy: Record, pace_s: float) -> bool:
+    """A load that always varied froze within its range, or one rests while the temperatures say that it does not."""
     if state.value[0] != channel.rest:
-        return state.frozen_s > max(CALM_TICKS * tick_s, 5 * healthy.frozen_s) and healthy.frozen_s < 5 * tick_s
-    unheeded = state.entry * state.residual[0] > 0 and abs(state.residual[0]) > 0.6 * abs(state.entry)
-    return unheeded and abs(state.entry) > 3 * channel.error and state.frozen_s > CALM_TICKS * tick_s / 2
-
-
-@njit(cache=True)
-def is_stuck(state: Record, channel: Record, healthy: Record, tick_s: float, caution: float) -> bool:
-    """Frozen for longer, while its estimate moved further, than in the healthy logs."""
-    usual_s = max(healthy.frozen_s, healthy.rest_s if state.value[0] == channel.rest else 0.0, 2 * tick_s)
-    least_move = 3 * channel.error if channel.role == LOAD else LEAST_MOVE
-    moved = min(
-        state.move / max(healthy.move, least_move / 2),
-        1.5 * state.witnessed / max(healthy.witnessed, least_move / 2),
-        10.0,
+        always_varied = max(healthy.frozen_s, state.step_s[0]) < 5 * pace_s
+        frozen = state.frozen_s > max(CALM_PACES * pace_s, 5 * healthy.frozen_s)
+        return always_varied and frozen and channel.low < state.value[0] < channel.high
+    gap = unheeded(state, pace_s)
+    fell_at_once = abs(state.entry) > 3 * channel.error and gap > 0.6 * abs(state.entry)
+    return gap > max(3 * channel.error, 1.5 * healthy.unheeded) and (
+        fell_at_once or state.frozen_s > 3 * healthy.rest_s
     )
-    return min(state.move, 2 * state.witnessed) > least_move and state.frozen_s / usual_s * moved > 3 * caution**2
 
 
 @njit(cache=True)
-def is_noisy(state: Record, healthy: Record, peer: Record) -> bool:
+def is_stuck(state: Record, healthy: Record, pace_s: float, caution: float) -> bool:
+    """Frozen for longer, while its estimates moved further, than in the healthy logs."""
+    moved = state.move / max(healthy.move, LEAST_MOVE / 2)
+    witnessed = state.witnessed / max(healthy.witnessed, LEAST_MOVE / 2)
+    frozen = state.frozen_s / max(healthy.frozen_s, 2 * pace_s)
+    enough = min(state.move, 2 * state.witnessed) > LEAST_MOVE
+    return enough and frozen * min(moved, 1.5 * witnessed, 10.0) > 3 * caution**2
+
+
+@njit(cache=True)
+def is_noisy(state: Record, channel: Record, healthy: Record, peer: Record) -> bool:
     """A main peer that has frozen no longer explains real ripple, so twice as much is then allowed."""
-    limit = noise_limit(healthy) * (2 if peer.sign < OFFSET and peer.frozen_s > 10 * state.step_s[0] else 1)
+    limit = noise_limit(channel, healthy) * (2 if peer.sign < OFFSET and peer.frozen_s > 10 * state.step_s[0] else 1)
     return state.zigzag > (0.6 * limit if state.sign == NOISE else limit)
 
 
@@ -195,17 +228,19 @@ def has_jumped(state: Record, healthy: Record) -> bool:
 def has_stepped(state: Record, channel: Record, healthy: Record, caution: float) -> bool:
     """A lasting step away from the estimate, slow or small enough that heat could have made it."""
     away = state.step * state.residual[0] > 0 and abs(state.residual[0]) > max(LEAST_JUMP, 3 * channel.error)
-    return away and abs(state.jump) > max(LEAST_JUMP, 1.1 * caution * healthy.jump, 2 * channel.error)
+    in_a_gap = state.step_s[LASTING_ROWS - 1] > 3 * state.step_s[0]
+    return away and not in_a_gap and abs(state.jump) > max(LEAST_JUMP, 1.1 * caution * healthy.jump, 2 * channel.error)
 
 
 @njit(cache=True)
-def is_back(state: Record, channel: Record, tick_s: float) -> bool:
+def is_back(state: Record, channel: Record, pace_s: float) -> bool:
     """Whether an offset has gone, or has grown so much hotter that it can no longer be blamed on the sensor."""
     left = (state.residual[0] - state.before) / state.size
-    state.calm_s = state.calm_s + state.step_s[0] if left < 0.3 else 0.0
+    calm = left < 0.3 or (state.sign == STEP and abs(state.residual[0]) < max(LEAST_MOVE, 2 * channel.error))
+    state.calm_s = state.calm_s + state.step_s[0] if calm else 0.0
     jumped_back = left < 0.5 and state.surprise / state.size < -0.5
     heating = state.residual[0] - state.before - state.size > max(abs(state.size), LEAST_LEAP, 6 * channel.error)
-    return jumped_back or state.calm_s > CALM_TICKS * tick_s or (heating and state.residual[0] > 0)
+    return jumped_back or state.calm_s > CALM_PACES * pace_s or (heating and state.residual[0] > 0)
 
 
 @njit(cache=True)
@@ -235,7 +270,7 @@ def _company(states: Records, channels: Records, number: int) -> tuple[bool, boo
 
 
 @njit(cache=True)
-def _sign(states: Records, channels: Records, limits: Records, number: int, tick_s: float, caution: float) -> int:
+def _sign(states: Records, channels: Records, limits: Records, number: int, pace_s: float, caution: float) -> int:
     """What is wrong with a channel that has just been read; the plainest sign comes first."""
     state, channel = states[number], channels[number]
     healthy, then = limits[state.spacing[0], number], limits[state.spacing[LASTING_ROWS - 1], number]
@@ -243,31 +278,25 @@ def _sign(states: Records, channels: Records, limits: Records, number: int, tick
         return NONE
     if state.change == 0 and state.sign in (STUCK, RAILED):
         return state.sign
-    outside = not channel.low - channel.far <= state.value[0] <= channel.high + channel.far
-    if outside and is_railed(state, channel, healthy, *_company(states, channels, number)):
+    if is_outside(state.value[0], channel) and is_railed(state, channel, healthy, *_company(states, channels, number)):
         return RAILED
     if channel.role == LOAD:
-        dead = is_dead_load(state, channel, healthy, tick_s) or is_stuck(state, channel, healthy, tick_s, caution)
-        return STUCK if dead else NONE
+        return STUCK if is_dead_load(state, channel, healthy, pace_s) else NONE
     if is_open(state, channel, healthy):
         return RAILED
-    if channel.role == SENSOR and is_stuck(state, channel, healthy, tick_s, caution):
+    if channel.role == SENSOR and is_stuck(state, healthy, pace_s, caution):
         return STUCK
-    if is_noisy(state, healthy, states[channel.peer]):
+    if is_noisy(state, channel, healthy, states[channel.peer]):
         return NOISE
-    if state.sign in (STEP, OFFSET):
-        if is_back(state, channel, tick_s):
-            state.rows = 0  # the way back is no new jump
-            return NONE
-        if state.sign == OFFSET:
-            return OFFSET
-    elif state.sign > OFFSET:
-        state.rows = 0
+    leapt = has_leapt(state, healthy) and abs(state.residual[0]) > abs(state.residual[1])
+    if leapt and state.sign < OFFSET and _is_alone(states, channels, limits, number, False):
+        state.size, state.before, state.calm_s = state.surprise, state.residual[1], 0.0
+        return OFFSET
+    if state.sign > OFFSET or (state.sign in (STEP, OFFSET) and is_back(state, channel, pace_s)):
+        state.rows = 0  # the way back is no new jump
         return NONE
-    if has_leapt(state, healthy) and abs(state.residual[0]) > abs(state.residual[1]):
-        if _is_alone(states, channels, limits, number, False):
-            state.size, state.before, state.calm_s = state.surprise, state.residual[1], 0.0
-            return OFFSET
+    if state.sign == OFFSET:
+        return OFFSET
     jumped = has_jumped(state, then) and abs(state.residual[0]) > abs(state.residual[-1]) / 3
     stepped = channel.role == SENSOR and state.sign != STEP and has_stepped(state, channel, then, caution)
     if (jumped or stepped) and _is_alone(states, channels, limits, number, True):
@@ -277,7 +306,7 @@ def _sign(states: Records, channels: Records, limits: Records, number: int, tick
 
 
 @njit(cache=True)
-def _settle(state: Record, sign: int, step_s: float, tick_s: float) -> bool:
+def _settle(state: Record, sign: int, step_s: float, pace_s: float) -> bool:
     """Take the new sign, so that a fault that comes and goes stays one fault. Tell whether anything changed."""
     before = state.sign
     if sign >= OFFSET:
@@ -285,10 +314,10 @@ def _settle(state: Record, sign: int, step_s: float, tick_s: float) -> bool:
         state.calm_s *= sign == OFFSET
     elif before >= OFFSET:
         state.calm_s += step_s
-        sign = before if state.episodes > 2 and state.calm_s < CALM_TICKS * tick_s else RECOVERED
+        sign = before if state.episodes > 2 and state.calm_s < CALM_PACES * pace_s else RECOVERED
     elif before == RECOVERED and sign == NONE:
         state.calm_s += step_s
-        sign = RECOVERED if state.calm_s < MEMORY_TICKS * tick_s * min(state.episodes, 6) else NONE
+        sign = RECOVERED if state.calm_s < MEMORY_PACES * pace_s * min(state.episodes, 6) else NONE
     if sign in (NONE, STEP):
         state.episodes = 0
     state.sign = sign
@@ -306,7 +335,7 @@ def advance_signs(
     states: Records,
     peaks: Records,
     period_s: float,
-    tick_s: float,
+    pace_s: float,
 ) -> int:
     """Work through rows until a sign changes, and return that row, or the number of rows if none does.
 
@@ -331,21 +360,28 @@ def advance_signs(
             )
             state.silent_s = 0.0
             _observe(
-                state, limits[spacing, number], values[row, number], estimates[row, number], since_s, spacing, stalled
+                state,
+                channels[number],
+                limits[spacing, number],
+                values[row, number],
+                estimates[row, number],
+                since_s,
+                spacing,
+                stalled,
             )
             if len(peaks):
-                _note_peaks(state, channels[number], peaks, number)
+                _note_peaks(state, channels[number], peaks, number, pace_s)
         changed = False
         for number in range(0 if len(peaks) else len(states)):
             state = states[number]
             if state.silent_s == 0:
-                sign = _sign(states, channels, limits, number, tick_s, 1 + min(unfamiliar[row, 0], 1.0))
+                sign = _sign(states, channels, limits, number, pace_s, 1 + min(unfamiliar[row, 0], 1.0))
             # A row with no reading at all is a hole in the log, and says nothing of one sensor.
-            elif state.silent_s > channels[number].silent_s + (0 if read else CALM_TICKS * tick_s):
+            elif state.silent_s > channels[number].silent_s + (0 if read else CALM_PACES * pace_s):
                 sign = MISSING
             else:
                 continue
-            changed |= _settle(state, sign, min(step_s[row], MEMORY_TICKS * tick_s), tick_s)
+            changed |= _settle(state, sign, min(step_s[row], MEMORY_PACES * pace_s), pace_s)
         if changed:
             return row
     return len(values)

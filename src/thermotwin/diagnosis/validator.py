@@ -18,7 +18,7 @@ from thermotwin.diagnosis.narrator import Narrator
 from thermotwin.diagnosis.results import Checked
 from thermotwin.diagnosis.verdict import Belief, Channels, Evidence, judge
 from thermotwin.diagnosis.wiring import ScoreWiring, SignWiring, wire_scores, wire_signs
-from thermotwin.diagnosis.wording import Moment
+from thermotwin.diagnosis.wording import Moment, Wording
 from thermotwin.models.familiarity import Familiarity
 from thermotwin.models.lags import lag_bank, start_bank
 from thermotwin.models.signals import DEPTH, LAG_TICKS
@@ -106,7 +106,7 @@ class Validation:
         self.validator = validator
         timescale, signals = validator.timescale, validator.sensors.signals
         self.lags_s = LAG_TICKS * timescale.tick_s
-        self.scales = np.array([timescale.period_s, timescale.tick_s, 0.0])
+        self.scales = scores.timing(timescale)
         self.glitches, self.bank = signals.start(), start_bank(len(signals), DEPTH)
         self.signs = np.zeros(len(validator.columns), signs.STATE)
         self.no_peaks = validator.normal.peaks[0, :0].copy()
@@ -114,7 +114,9 @@ class Validation:
         self.conditions, self.belief = validator.familiarity.start(), Belief()
         self.for_signs, self.for_scores = validator.wiring(self.belief)
         self.quality = np.zeros(len(validator.roles.temperatures), np.int8)
-        self.narrator = Narrator(validator.roles, validator.normal, validator.peers, ledger, scales)
+        self.narrator = Narrator(
+            Wording(validator.roles, validator.normal, validator.peers, scales, timescale.pace_s), ledger
+        )
 
     def advance(self, rows: Rows) -> Checked:
         """`rows` holds this validator's channels."""
@@ -171,7 +173,7 @@ class Validation:
     def _signs(self, values: Floats, step_s: Floats, estimates: Floats, novel: Floats) -> int:
         (_, channels, peaks), scale = self.for_signs, self.validator.timescale
         return signs.advance_signs(
-            values, step_s, estimates, novel, channels, peaks, self.signs, self.no_peaks, scale.period_s, scale.tick_s
+            values, step_s, estimates, novel, channels, peaks, self.signs, self.no_peaks, scale.period_s, scale.pace_s
         )
 
     def _reconsider(self, time: float, values: Floats, features: Floats, results: Floats) -> None:
@@ -182,13 +184,14 @@ class Validation:
         suspect, broken = self.validator.mask(belief.suspect), self.validator.mask(belief.broken)
         excess, signs_now = self._excess(hot), self.signs.copy()
         if belief != before:
-            self._rewire(features, self.validator.mask(before.broken), broken)
+            features = self._rewire(features, self.validator.mask(before.broken), broken)
             results[:count] = self.for_scores.weights[:count] @ np.append(features, 1)
         # An alarm that was found to be an echo has to prove itself again; a culprit's has to clear.
         states, in_hot_part = self.scores[:sensors], np.zeros(len(self.groups), bool)
         states["alarm"] = (states["alarm"] & hot[:sensors]) | (
             suspect[:sensors] & (states["alarm"] | (self.signs["sign"][:sensors] != signs.STEP))
         )
+        self.signs["sign"][hot & (self.signs["sign"] == signs.STEP)] = signs.NONE
         in_hot_part[self.for_scores.views["group"][count:][hot[self.for_scores.views["channel"][count:]]]] = True
         self.groups["alarm"] &= in_hot_part
         self.scores["told"] = np.where(
@@ -225,7 +228,7 @@ class Validation:
             excess[channel] = fast[np.where(target == channel, self.scores["score"], -np.inf).argmax()]
         return excess
 
-    def _rewire(self, features: Floats, was_broken: Bools, broken: Bools) -> None:
+    def _rewire(self, features: Floats, was_broken: Bools, broken: Bools) -> Floats:
         """Change the weights, and carry the kernels' memories over so that the change itself is no evidence."""
         before_signs, before = self.for_signs, self.for_scores
         self.for_signs, self.for_scores = self.validator.wiring(self.belief)
@@ -245,6 +248,7 @@ class Validation:
             smoothed = self.scores[name]
             smoothed[:] = np.median([np.zeros(len(moved)), smoothed, smoothed - moved], axis=0) * before.views["active"]
         self.scores["doubt"] *= np.abs(moved) < 1e-9
+        return now
 
 
 def _numbers(mask: Bools) -> Channels:

@@ -16,6 +16,8 @@ from thermotwin.diagnosis.records import Records
 from thermotwin.diagnosis.verdict import Channels
 
 MOST_NAMED = 4
+LEAST_NAMED_C = 1.0  # of excess, for a sensor to be named in a hot part
+IDLE_PACES = 60
 NOISE_PER_ZIGZAG = 1.2  # white noise's standard deviation, over its RMS zigzag
 
 ADVICE = {
@@ -46,8 +48,9 @@ def joined(words: Sequence[str]) -> str:
 
 
 class Wording:
-    def __init__(self, roles: Roles, normal: Normal, peers: Bools, scales: Mapping[str, Scale]) -> None:
+    def __init__(self, roles: Roles, normal: Normal, peers: Bools, scales: Mapping[str, Scale], pace_s: float) -> None:
         self.roles, self.names, self.normal, self.peers = roles, roles.channels, normal, peers
+        self.pace_s = pace_s
         self.scales = [scales[name] for name in roles.channels]
 
     def broken(self, channel: int, moment: Moment) -> Event:
@@ -63,9 +66,9 @@ class Wording:
             kind, evidence = "stuck", f"{opening} It has not changed for {duration_text(state['frozen_s'])}"
             evidence += f", while its estimate moved by {scale.difference(state['most'][0] - state['least'][0])}."
         elif state["sign"] == signs.NOISE:
-            kind, size = "noise", NOISE_PER_ZIGZAG * state["zigzag"]
+            kind, size = "noise", NOISE_PER_ZIGZAG * state["noise"]
             healthy = scale.difference(self.normal.peaks[0, state["spacing"][0], channel]["zigzag"])
-            evidence = f"{name} zigzags by {scale.difference(state['zigzag'])} from row to row, and its neighbours "
+            evidence = f"{name} zigzags by {scale.difference(state['noise'])} from row to row, and its neighbours "
             evidence += f"do not. In the healthy logs that never passed {healthy}."
         else:
             kind, size, evidence = "bias", state["size"], f"{opening} {self._step(channel, moment)}"
@@ -93,6 +96,7 @@ class Wording:
 
     def hot(self, part: Channels, masking: Sequence[int], moment: Moment) -> Event:
         order = sorted(part, key=lambda channel: (-moment.excess[channel], channel))
+        order = [order[0], *(channel for channel in order[1:] if moment.excess[channel] > LEAST_NAMED_C)]
         names, scale = [self.names[channel] for channel in order], self.scales[order[0]]
         most, least = (scale.difference(moment.excess[order[end]]) for end in (0, -1))
         explains = "this load explains" if self.roles.causes else "in the healthy logs"
@@ -104,7 +108,20 @@ class Wording:
         if masking:
             evidence += f" The broken {joined([self.names[channel] for channel in masking])} does not show it."
         kind, size = "masked_overheating" if masking else "overheating", moment.excess[order[0]] * scale.per_celsius
+        if idle := self._idle_loads(part, moment):
+            evidence += f" But {joined(idle)} has long read exactly 0, and an ordinary load would explain this."
+            advice = "If the machine is running, that sensor is dead. If it is not, find what heats it."
+            return Event(moment.time, "undetermined", kind, (*idle, *names), evidence, advice, size=float(size))
         return Event(moment.time, "equipment", kind, tuple(names), evidence, ADVICE["overheating"], size=float(size))
+
+    def _idle_loads(self, part: Channels, moment: Moment) -> list[str]:
+        """The loads, if every one has long been at rest while the whole machine warms as it does in healthy work."""
+        channels, states = self.normal.channels, moment.signs
+        loads = channels["role"] == signs.LOAD
+        idle = (states["value"][:, 0] == channels["rest"]) & (states["frozen_s"] > IDLE_PACES * self.pace_s)
+        ordinary = all(moment.values[channel] <= channels["high"][channel] for channel in part)
+        whole = 2 * len(part) >= len(self.roles.temperatures)
+        return [self.names[n] for n in np.flatnonzero(loads)] if idle[loads].all() and ordinary and whole else []
 
     def watched(self, channels: Sequence[int], moment: Moment) -> Event:
         said = [

@@ -19,7 +19,7 @@ RESOLVED = 0.04  # of a load's magnitude: the logs teach the effect of changes f
 GAIN = 8.0  # from the distance to the share of a sensor's temperature rise that may be wrong
 USUAL_QUANTILE, USUAL_MARGIN = 0.9, 1.2
 RISE_TICKS, FALL_TICKS = 8, 200  # the heat of an unfamiliar load outlasts it
-WILD_MAGNITUDES, WILD_AMBIENT_C = 10.0, 50.0  # further out lies a dead sensor and not a new condition
+WILD_AMBIENT_C = 50.0  # further out lies a dead sensor and not a new condition
 
 
 @dataclass(frozen=True)
@@ -72,9 +72,7 @@ class Familiarity:
 @njit(cache=True)
 def _fade(signals: Floats, ticks: float, loads: Ints, means: Floats) -> None:
     for number, signal in enumerate(loads):
-        load = signals[signal] * LEAST_SPREAD  # about a share of its magnitude
-        if not abs(load) < WILD_MAGNITUDES:
-            load = 0.0
+        load = 0.0 if np.isnan(signals[signal]) else signals[signal] * LEAST_SPREAD  # about a share of its magnitude
         for lag, memory in enumerate(FADING_TICKS):
             place = number * len(FADING_TICKS) + lag
             means[place] = 0.0 if np.isinf(ticks) else means[place] + (load - means[place]) * ticks / (memory + ticks)

@@ -12,7 +12,9 @@ from thermotwin.core.roles import Roles
 LAG_TICKS = np.array([0.0, 2, 6, 20, 60, 200])  # longer lags let a fit tell the logs apart, and then fail on new ones
 DEPTH = len(LAG_TICKS)
 VALUE, SQUARE, ROOT = 0, 1, 2  # ohmic losses go as the square; fans and pumps that start early look like the root
-GLITCH_ROWS = 4  # a load far outside its healthy range is believed only when it stays there for longer
+# A load outside its healthy range may be a glitch, such as a small negative number read as unsigned.
+ODD_ROWS, WILD_ROWS = 4, 60  # before it is believed: somewhat outside, and several times outside
+WILD_MAGNITUDES = 2.0
 LEAST_SPREAD = 0.3  # of a load's magnitude: a load that hardly varied must not be magnified into a cause
 
 
@@ -25,22 +27,23 @@ class Signals:
     thermal: Bools  # a temperature, ambient included; these share one scale, so that their weights can sum to one
     centre: Floats
     scale: Floats
-    bounds: Floats  # signals × (low, high), in the channel's unit, outside which a reading may be a glitch
+    bounds: Floats  # signals × (odd below, odd above, wild below, wild above), in the channel's unit
 
     def __post_init__(self) -> None:
         count = len(self.channel)
         for array in (self.channel, self.shape, self.thermal, self.centre, self.scale):
             expect(array, count)
-        expect(self.bounds, count, 2)
+        expect(self.bounds, count, 4)
         expect(self.channel, count, below=int((self.shape == VALUE).sum()))
 
     def __len__(self) -> int:
         return len(self.channel)
 
-    def start(self) -> Ints:
-        return np.zeros(len(self), np.int64)
+    def start(self) -> Floats:
+        """For each signal: for how many rows it has been odd, and its last reading."""
+        return np.zeros((len(self), 2))
 
-    def advance(self, state: Ints, values: Floats) -> Floats:
+    def advance(self, state: Floats, values: Floats) -> Floats:
         return _signals(values, self.channel, self.shape, self.centre, self.scale, self.bounds, state)
 
     def features_of(self, channels: Bools) -> Bools:
@@ -56,12 +59,14 @@ def learn_signals(values: Floats, roles: Roles) -> Signals:
     shape = np.repeat([VALUE, SQUARE, ROOT], [len(names), len(loads), len(loads)])
     low, high = np.nanquantile(values, [0.002, 0.998], axis=0)[:, channel]
     margin = np.where(np.isin(channel, loads), (high - low) / 2, np.inf)
-    bounds = np.column_stack([low - margin, high + margin])
+    wild = margin + WILD_MAGNITUDES * np.maximum(abs(low), abs(high))
+    bounds = np.column_stack([low - margin, high + margin, low - wild, high + wild])
 
     raw = Signals(channel, shape, thermal[channel], np.zeros(len(channel)), np.ones(len(channel)), bounds)
     signals = raw.advance(raw.start(), values)
     spread = np.nanstd(signals, axis=0)
     scale = np.maximum(spread, LEAST_SPREAD * np.nanquantile(np.abs(signals), 0.998, axis=0))
+    bounds[scale == 0, 2:] += (-1, 1)  # a load that was always 0 has no magnitude to go by
     scale[raw.thermal] = max(np.median(spread[:sensors]), 0.1)
     return Signals(channel, shape, raw.thermal, np.nanmean(signals, axis=0), np.where(scale > 0, scale, 1.0), bounds)
 
@@ -71,19 +76,25 @@ def is_thermal(name: str, roles: Roles) -> bool:
 
 
 @njit(cache=True)
+def _believed(value: float, bounds: Floats, state: Floats) -> float:
+    """The reading, or one nearer its healthy range, or none."""
+    if not (value < bounds[0] or value > bounds[1]):
+        state[0] = 0
+        return value
+    repeated, state[0], state[1] = value == state[1], state[0] + 1, value
+    if bounds[2] <= value <= bounds[3]:
+        return value if state[0] > ODD_ROWS else min(max(value, bounds[0]), bounds[1])
+    return np.nan if repeated or state[0] <= WILD_ROWS else min(max(value, bounds[2]), bounds[3])
+
+
+@njit(cache=True)
 def _signals(
-    values: Floats, channel: Ints, shape: Ints, centre: Floats, scale: Floats, bounds: Floats, rows_outside: Ints
+    values: Floats, channel: Ints, shape: Ints, centre: Floats, scale: Floats, bounds: Floats, state: Floats
 ) -> Floats:
     signals = np.empty((len(values), len(channel)))
     for row in range(len(values)):
         for signal in range(len(channel)):
-            value, low, high = values[row, channel[signal]], bounds[signal, 0], bounds[signal, 1]
-            if value < low or value > high:
-                rows_outside[signal] += 1
-                if rows_outside[signal] <= GLITCH_ROWS:
-                    value = min(max(value, low), high)
-            else:
-                rows_outside[signal] = 0
+            value = _believed(values[row, channel[signal]], bounds[signal], state[signal])
             if shape[signal] == SQUARE:
                 value = value * value
             elif shape[signal] == ROOT:

@@ -9,6 +9,7 @@ from thermotwin.core.arrays import Floats
 from thermotwin.core.rows import Rows
 
 TICKS_PER_TIME_CONSTANT = 100  # of the quickest sensor; finer steps hold nothing but noise
+SLOWEST_PACE_S = 2.0
 MOST_PAIRS = 20_000  # of readings compared at each lag
 
 
@@ -22,6 +23,11 @@ class Timescale:
         if not 0 < self.period_s <= self.tick_s < np.inf or not 0 < self.time_constant_s < np.inf:
             raise ValueError("the time scales are not positive")
 
+    @property
+    def pace_s(self) -> float:
+        """The unit of the delays before an event is raised or ended: a slow machine is no reason for a late alarm."""
+        return min(self.tick_s, max(self.period_s, SLOWEST_PACE_S))
+
 
 def usual_step(step_s: Floats) -> float:
     return float(np.median(step_s[np.isfinite(step_s)]))
@@ -30,7 +36,9 @@ def usual_step(step_s: Floats) -> float:
 def measure(logs: Sequence[Rows], temperatures: int) -> Timescale:
     period_s = usual_step(np.concatenate([log.step_s for log in logs]))
     memories_s = period_s * _memory_rows([log.values[:, :temperatures] for log in logs])
-    return Timescale(period_s, float(np.median(memories_s)), max(period_s, memories_s.min() / TICKS_PER_TIME_CONSTANT))
+    return Timescale(
+        period_s, float(np.median(memories_s)), max(period_s, float(memories_s.min()) / TICKS_PER_TIME_CONSTANT)
+    )
 
 
 def _memory_rows(logs: Sequence[Floats]) -> Floats:
