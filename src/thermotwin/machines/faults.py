@@ -87,6 +87,6 @@ def inject(log: Log, faults: Iterable[SensorFault], seed: int = 0) -> Log:
     """A copy of the log, as faulty sensors would have written it."""
     columns = dict(log.columns)
     for index, fault in enumerate(faults):
-        healthy = replace(log, columns=columns)[fault.channel]
-        columns[fault.channel] = fault.start(seed + index).read(log.time, healthy)
+        name = log.channel(fault.channel)
+        columns[name] = fault.start(seed + index).read(log.time, columns[name])
     return replace(log, columns=columns)

@@ -13,6 +13,8 @@ NAMED = 6  # a sentence names this many channels, and counts the rest
 KIND_TEXTS = {
     "open": "open circuit",
     "limit": "over the limit",
+    "limit_ahead": "early warning",
+    "heater_open": "open heater",
     "masked_overheating": "overheating behind a broken sensor",
 }
 
@@ -112,7 +114,9 @@ def _related(first: Event, other: Event) -> bool:
     if (first.verdict, first.kind) != (other.verdict, other.kind):
         return False
     ours, theirs = set(first.channels), set(other.channels)
-    return first.raised == other.raised or first.kind == "limit" or 2 * len(ours & theirs) >= len(ours | theirs)
+    return (
+        first.raised == other.raised or first.kind.startswith("limit") or 2 * len(ours & theirs) >= len(ours | theirs)
+    )
 
 
 def _headline(verdict: str, findings: Sequence[Finding]) -> str:
@@ -126,6 +130,6 @@ def _headline(verdict: str, findings: Sequence[Finding]) -> str:
         "overheated": any("overheating" in kind for kind in kinds),
         "lost a heater": "heater_open" in kinds,
         "passed a limit": "limit" in kinds,
-        "neared a limit": "early_warning" in kinds and "limit" not in kinds,
+        "neared a limit": "limit_ahead" in kinds and "limit" not in kinds,
     }
     return "The equipment " + (" and ".join(deed for deed, done in deeds.items() if done) or "behaved abnormally")

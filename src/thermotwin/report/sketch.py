@@ -1,5 +1,6 @@
 """A diagnosis's series, thinned for plots a chunk at a time in bounded memory."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,12 +20,13 @@ class Trace:
 
     parts: list[Floats] = field(default_factory=list)
 
-    def add(self, series: Floats, buckets: int) -> None:
-        self.parts.append(series[:, thin(*series[1:3], buckets=max(1, buckets))])
+    def add(self, series: Sequence[Floats], buckets: int) -> None:
+        rows = thin(*series[1:3], buckets=max(1, buckets))
+        self.parts.append(np.array([values[rows] for values in series]))
 
     def coarsen(self, buckets: int) -> None:
         series, self.parts = self.series(), []
-        self.add(series, buckets)
+        self.add([*series], buckets)
 
     def series(self, start: float = -np.inf, end: float = np.inf) -> Floats:
         whole = np.hstack(self.parts)
@@ -48,10 +50,11 @@ class Sketch:
         usual = np.median(steps[steps > 0]) if (steps > 0).any() else np.inf
         breaks = np.flatnonzero((steps < 0) | (steps > GAP_STEPS * usual))
 
+        time = np.insert(log.time, breaks, log.time[breaks])
+
         def add_to(trace: Trace, *values: Floats) -> None:
-            series = np.insert(np.vstack([log.time, *values]), breaks, np.nan, axis=1)
-            series[0] = np.insert(log.time, breaks, log.time[breaks])
-            trace.add(series, -(-len(log) // self.width))
+            broken = (np.insert(each, breaks, np.nan) if breaks.size else each for each in values)
+            trace.add([time, *broken], -(-len(log) // self.width))
 
         for name, readings in log.columns.items():
             expected = (chunk.estimates[name], chunk.bands[name]) if name in chunk.estimates else ()

@@ -21,8 +21,13 @@ def thin(*series: Floats, buckets: int = BUCKETS) -> Ints:
     keep = [np.array([0, rows - 1])]
     for values in series:
         table = np.pad(values, (0, -rows % width), mode="edge").reshape(-1, width)
-        missing = np.isnan(table)
-        keep.append(starts + np.where(missing, np.inf, table).argmin(axis=1))
-        keep.append(starts + np.where(missing, -np.inf, table).argmax(axis=1))
-        keep.append((starts + missing.argmax(axis=1))[missing.any(axis=1)])
-    return np.unique(np.concatenate(keep))
+        lowest = table.argmin(axis=1)  # or the first missing row, in a bucket that has one
+        keep += [starts + lowest, starts + table.argmax(axis=1)]
+        holed = np.isnan(values[starts + lowest])
+        if holed.any():
+            rest = table[holed]
+            keep.append(starts[holed] + np.where(np.isnan(rest), np.inf, rest).argmin(axis=1))
+            keep.append(starts[holed] + np.where(np.isnan(rest), -np.inf, rest).argmax(axis=1))
+    kept = np.zeros(rows, bool)
+    kept[np.concatenate(keep)] = True
+    return np.flatnonzero(kept)
