@@ -15,6 +15,7 @@ from thermotwin.devices.worker import Worker
 POLL_SHARE = 0.8  # of a period: how long the devices are waited for
 EXPIRY_PERIODS, LEAST_EXPIRY_S = 3, 2.0  # of a heater command
 CLOCK_STEP_S = 2.0  # a larger disagreement with the computer's clock is followed
+CONNECTING_S = 2.0
 CLOSING_TIMEOUTS = 8
 
 
@@ -43,6 +44,9 @@ class PolledPlant:
     def samples(self) -> Iterator[Sample | None]:
         asset, missed = self._asset, 0
         self._began = time.monotonic()
+        if self.paced:
+            yield from self._poll(CONNECTING_S)  # so that the first period need not wait for connections
+        self._began = time.monotonic()
         origin = round(self._wall(), 3)
         if asset.speed != 1:
             origin = max(origin, self._after + asset.period_s)
@@ -50,10 +54,7 @@ class PolledPlant:
             step_s = self._wall() - origin - self._elapsed_s() if asset.speed == 1 else 0.0
             step_s = round(step_s, 3) if abs(step_s) > CLOCK_STEP_S else 0.0
             origin += step_s
-            for worker in self._workers:
-                worker.ask()
-            patience_s = POLL_SHARE * self._real_period_s if self.paced else math.inf
-            yield from self._answers(time.monotonic() + patience_s)
+            yield from self._poll(POLL_SHARE * self._real_period_s if self.paced else math.inf)
             missed += not all(worker.answered.is_set() for worker in self._workers)
             elapsed_s, (readings, problems) = self._tick * asset.period_s, self._gathered()
             yield Sample(round(origin + elapsed_s, 6), elapsed_s, readings, problems, missed, step_s)
@@ -82,7 +83,10 @@ class PolledPlant:
             return (time.monotonic() - self._began) * self._asset.speed
         return self._tick * self._asset.period_s
 
-    def _answers(self, deadline: float) -> Iterator[None]:
+    def _poll(self, patience_s: float) -> Iterator[None]:
+        deadline = time.monotonic() + patience_s
+        for worker in self._workers:
+            worker.ask()
         for worker in self._workers:
             while not worker.answered.wait(min(IDLE_S, max(deadline - time.monotonic(), 0))):
                 if time.monotonic() >= deadline:

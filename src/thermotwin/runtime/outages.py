@@ -43,7 +43,7 @@ class Outages:
         return [device for device, recent in full.items() if sample.elapsed_s - recent[0].began_s < UNSTEADY_S]
 
     def unexplained(self, events: Sequence[Event], sample: Sample) -> list[Event]:
-        """To the monitor a lost device is many dead sensors, and it may think so for a while after the device is back."""
+        """To the monitor a lost device is many dead sensors, even for a while after it is back."""
         self._explained = {identity_of(event): self._explains(event, sample) for event in events}
         return [event for event in events if not self._explained[identity_of(event)]]
 

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field, replace
-
 from time import monotonic
 
 from thermotwin.core.event import Quality
