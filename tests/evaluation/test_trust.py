@@ -31,7 +31,7 @@ class Threshold:
 
     verdict: str
     roles = Roles(("a", "b"))
-    period_s, time_constant_s = 1.0, 10.0
+    period_s, time_constant_s, limits = 1.0, 10.0, None
 
     def diagnose(self, log):
         off = {name: np.abs(log[name] - 40) > 2.5 for name in "ab"}
@@ -103,6 +103,13 @@ def test_the_default_rule_tells_heat_from_a_sensor_and_the_papers_does_not():
     assert by_kind(default, ("t_in",))["open"].right == 2
     assert by_kind(default, ("t_in", "t_out"))["overheat"].right == 2
     assert by_kind(paper, ("t_in",))["hotspot"].wrong == 2
+
+
+def test_limits_take_no_part():
+    earlier, later = hold_back([LOOP], 0.3)
+    monitor = tt.fit(earlier, **ROLES).with_limits({"t_in": 30})
+    assert monitor.diagnose(later).events
+    assert evaluate_faults(monitor, later, FaultPlan(repeats=1, sensors=["t_in"])).events == []
 
 
 def test_a_compared_learner_is_the_one_that_fit_gives(monkeypatch):

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import thermotwin as tt
 from thermotwin.core.errors import InputError
 from thermotwin.core.roles import Roles
 from thermotwin.core.rows import Rows
@@ -10,7 +11,7 @@ from thermotwin.formats import model_file
 from thermotwin.learners import ensemble
 from thermotwin.learners.ensemble import LEARNERS, Narx
 from thermotwin.machines.cooling_loop import CoolingLoop
-from thermotwin.machines.machine import record, roles_of
+from thermotwin.machines.machine import Spell, record, roles_of
 from thermotwin.models import narx
 from thermotwin.models.forecast import converter
 from thermotwin.models.forecast.predictor import outcomes
@@ -109,7 +110,7 @@ def test_what_cannot_be_learnt_from_is_refused():
         fit_narx([part(LATER, slice(50))], ROLES, Narx("elm"))
     with pytest.raises(InputError, match="there are none"):
         fit_narx([LATER._replace(values=LATER.values[:, :1])], Roles(("t_in",)), Narx("elm"))
-    with pytest.raises(InputError, match="ahead, t_in has 0 usable rows"):
+    with pytest.raises(InputError, match="shorter horizon"):
         converter.fit([LATER], ROLES, 1e5)
 
 
@@ -131,3 +132,16 @@ def test_the_second_level_beats_the_last_value_from_its_own_lags(tmp_path):
 
 def test_the_second_level_stretches_its_steps_to_a_longer_horizon():
     assert converter.fit(HEALTHY, ROLES, horizon_s=300).predictor.leads.tolist() == [60, 120, 180, 240, 300]
+
+
+def test_the_whole_paper_runs_by_name_in_a_monitor(tmp_path):
+    healthy = record(CoolingLoop(0), 12_000, 5).log
+    later = record(CoolingLoop(2), 1000, 5, spells=[Spell("open:t_in", 900)]).log
+    methods = {"learner": "paper", "rule": "three-sigma", "forecaster": "converter", "horizon": 25}
+    tt.fit(healthy, temperatures=ROLES.temperatures, inputs=ROLES.inputs, **methods).save(tmp_path / "model")
+    monitor = tt.load(tmp_path / "model")
+    whole, stream = monitor.diagnose(later), monitor.stream()
+    updates = [stream.step(time, {n: later[n][row] for n in later.channels}) for row, time in enumerate(later.time)]
+    assert np.allclose([update.validated["t_in"] for update in updates], whole.validated["t_in"])
+    assert [(event.kind, event.channels) for event in whole.events if event.raised >= 900] == [("open", ("t_in",))]
+    assert monitor.forecast(later).mean["t_in"][-1] == pytest.approx(whole.estimates["t_in"][-1], abs=2)

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from thermotwin.diagnosis.monitor import Monitor
 from thermotwin.diagnosis.results import Diagnosis
 from thermotwin.evaluation.fault_trials import Kind, Stretch, in_alarm, naming
 from thermotwin.machines.faults import SENSOR_FAULTS
+from thermotwin.models.timescale import usual_step
 
 SIZES_C = (0.1, 0.2, 0.3, 0.5, 0.75, 1, 1.5, 2, 3, 4, 5, 7.5, 10, 15, 20, 30)  # tried for the smallest fault found
 SIZED: tuple[Kind, ...] = ("bias", "drift", "noise", "hotspot", "overheat", "masked")
@@ -111,6 +113,8 @@ def evaluate_faults(
 ) -> FaultEvaluation:
     """`logs` are healthy, and the monitor has not learnt from them."""
     plan = plan or FaultPlan()
+    if monitor.limits:  # a fault that happens to cross one has not been diagnosed
+        monitor = Monitor(replace(monitor.twin, limits={}))
     clean = [monitor.diagnose(log) for log in logs]
     logs = [replace(each.log, time=_rising(each.log.time, monitor.period_s)) for each in clean]
     targets = _targets(monitor.roles.temperatures, logs, plan)
@@ -135,7 +139,7 @@ def _rising(time: Floats, period_s: float) -> Floats:
 
 
 def _period_s(log: Log) -> float:
-    return float(np.median(np.diff(log.time)))
+    return usual_step(np.diff(log.time))
 
 
 def _false_alarms(name: str, clean: Sequence[Diagnosis]) -> FalseAlarms:
@@ -169,7 +173,7 @@ def _groups(temperatures: Sequence[str], logs: Sequence[Log]) -> list[tuple[str,
     centred /= np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-9)
     apart = (1 - centred @ centred.T)[np.triu_indices(len(temperatures), 1)].clip(0)
     labels = fcluster(linkage(apart, "average"), 1 - TOGETHER, "distance")
-    groups = [tuple(temperatures[each] for each in np.flatnonzero(labels == label)) for label in dict.fromkeys(labels)]
+    groups = [tuple(compress(temperatures, labels == label)) for label in dict.fromkeys(labels)]
     return [group for group in groups if len(group) > 1] or [tuple(temperatures)]
 
 

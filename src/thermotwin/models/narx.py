@@ -17,6 +17,7 @@ from thermotwin.learners.search import Samples
 from thermotwin.learners.stacking import Stack
 from thermotwin.models.forecast.predictor import spread_origins
 from thermotwin.models.forecast.window import Recent, Window
+from thermotwin.models.timescale import usual_step
 
 # The paper's split: the learners train on the first 70%, the next 15% weighs them, and the rest shows their error.
 TRAINED, VALIDATED = 0.7, 0.85
@@ -99,16 +100,7 @@ def reweight(sensors: NarxSensors, logs: Sequence[Rows], roles: Roles) -> Learnt
 
 
 def usual_period_s(logs: Sequence[Rows]) -> float:
-    steps = np.concatenate([rows.step_s[1:] for rows in logs])
-    expect_rows(len(steps), "The healthy logs have")
-    return float(np.median(steps))
-
-
-def expect_rows(count: int, subject: str) -> None:
-    if count < LEAST_ROWS:
-        raise InputError(
-            f"{subject} {count} usable rows, and the converter paper's learners need {LEAST_ROWS}. Give a longer log."
-        )
+    return usual_step(np.concatenate([rows.step_s for rows in logs]))
 
 
 def for_sensor(progress: Progress, roles: Roles, sensor: int) -> Progress:
@@ -122,7 +114,10 @@ def _sampled(logs: Sequence[Rows], roles: Roles, window: Window) -> tuple[Floats
     picks = list(zip(logs, spread_origins([len(rows.time) for rows in logs], most), strict=True))
     readings = np.concatenate([rows.values[origins] for rows, origins in picks])
     for name, column in zip(roles.temperatures, readings.T, strict=False):
-        expect_rows(np.isfinite(column).sum(), f"{name} has")
+        if (count := np.isfinite(column).sum()) < LEAST_ROWS:
+            raise InputError(
+                f"{name} has {count} readings, and the converter paper's learners need {LEAST_ROWS}. Give a longer log."
+            )
     return np.concatenate([window.advance(window.start(), rows, origins) for rows, origins in picks]), readings
 
 

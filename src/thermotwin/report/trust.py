@@ -96,6 +96,7 @@ def _false_alarms(result: FaultEvaluation) -> list[Block]:
             Table(("Channel", "Events", "Events a day", "Time in alarm"), rows),
             events_table(events[:MOST_EVENTS]),
         ]
+        blocks += [f"Those are the first {MOST_EVENTS} of {len(events)} events."] * (len(events) > MOST_EVENTS)
     if result.unfamiliar >= 0.01:
         blocks.append(
             f"{result.unfamiliar:.0%} of the tested rows ran under conditions that the monitor never learnt. "

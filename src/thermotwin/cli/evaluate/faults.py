@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from thermotwin.cli.console import AsJson, Seed, progress
+from thermotwin.cli.console import AsJson, Seed, progress, remark
 from thermotwin.cli.destinations import check_destination
 from thermotwin.cli.evaluate._shared import HoldBack, Report, show
 from thermotwin.cli.learner_options import LearnerOptions
@@ -64,16 +64,18 @@ def command(
     from thermotwin.report.trust import fault_sections, fault_summary
 
     if model and (roles, method) != (RoleOptions(), LearnerOptions()):
-        raise InputError("A model has its own roles, limits, learner and rule. Leave out those options, or --model.")
+        raise InputError("A model has its own roles, learner and rule. Leave out those options, or --model.")
     if report:
         check_destination(report, logs, (".html", ".htm"))
     plan, choices, later = faults.plan(), method.keywords(), reading.read_all(logs)
     with progress() as shown:
         if model:
             monitor = load(model)
+            for source in {log.source for log in later} & set(monitor.sources):
+                remark(f"The model learnt from a file named {source}. If this is that file, the results flatter it.")
         else:
             earlier, later = holdout.hold_back(later, hold_back)
-            monitor = fit(earlier, seed=seed, progress=shown, **choices, **roles.keywords())
+            monitor = fit(earlier, seed=seed, progress=shown, **choices, **roles.roles())
         result = evaluate_faults(monitor, later, plan, seed=seed, progress=shown)
     sections = fault_sections(result, monitor)
     show("Fault trials", fault_summary(result), sections, report, result.to_dict() if as_json else None)

@@ -17,9 +17,16 @@ from thermotwin.learners.ensemble import Narx
 from thermotwin.learners.preparation import Encoder
 from thermotwin.learners.search import Samples
 from thermotwin.learners.stacking import Stack
-from thermotwin.models.forecast.predictor import Trained, backtested, first_part, outcomes, spread_origins
+from thermotwin.models.forecast.predictor import (
+    Trained,
+    backtested,
+    first_part,
+    outcomes,
+    spread_origins,
+    usable_origins,
+)
 from thermotwin.models.forecast.window import Recent, Window
-from thermotwin.models.narx import MOST_ROWS, TRAINED, VALIDATED, expect_rows, for_sensor, usual_period_s
+from thermotwin.models.narx import MOST_ROWS, TRAINED, VALIDATED, for_sensor, usual_period_s
 
 STEPS = 5
 PAPER = Narx("paper")
@@ -69,13 +76,12 @@ def fit(
     past = np.concatenate([window.advance(window.start(), rows, origins) for rows, origins in picks])
     future = np.concatenate([outcomes(rows, origins, _leads(window), count) for rows, origins in picks])
     usable = np.isfinite(past).all(axis=1) & np.isfinite(future).all(axis=1)
-    for name, rows_used in zip(roles.temperatures, usable.sum(axis=0), strict=True):
-        expect_rows(rows_used, f"For a forecast {STEPS * window.step_s:g} s ahead, {name} has")
+    origins = [usable_origins(mine, name, horizon_s) for name, mine in zip(roles.temperatures, usable.T, strict=True)]
 
     scaling = Encoder.fit(past[:, -1], np.zeros(count, bool))
     past, future, stacks = scaling.encode(past), scaling.encode(future), []
     for sensor in range(count):
-        samples = Samples(past[..., sensor], future[..., sensor]).rows(usable[:, sensor])
+        samples = Samples(past[..., sensor], future[..., sensor]).rows(origins[sensor])
         cut = int(len(samples.targets) * TRAINED / VALIDATED)
         training, validation = samples.rows(slice(cut)), samples.rows(slice(cut, None))
         stacks.append(settings.train(training, validation, seed, for_sensor(progress, roles, sensor)))
