@@ -89,7 +89,7 @@ def test_an_operators_shift(heated, visit):
     expect(page.get_by_role("button", name="dead:t3")).to_have_attribute("aria-pressed", "true")
     go(page, "Alarms")
     alarm = page.locator(".alarm", has=page.locator(".tag", has_text="sensor"), has_text="t3").first
-    expect(alarm).to_contain_text("0.0 °C")
+    expect(alarm).to_contain_text(re.compile(r"0\.0\s°C"))
     alarm.get_by_role("button", name="Acknowledge").click()
     expect(alarm).to_contain_text("Acknowledged by operator")
 

@@ -83,13 +83,14 @@ def test_among_several_machines_a_change_must_name_one(serve, tmp_path):
     assert [alarm["machine"] for alarm in client.get("/api/alarms").json()] == ["a-data", "b-data"]
 
 
-def test_the_overview_marks_an_estimate_and_gives_the_time_to_the_limit(serve, tmp_path):
-    times = {"earliest_s": 360, "expected_s": 540, "latest_s": None}
+@pytest.mark.parametrize(("expected_s", "phrase"), [(540, "in about 9 min"), (None, "possible in 6 min")])
+def test_the_overview_marks_an_estimate_and_gives_the_time_to_the_limit(serve, tmp_path, expected_s, phrase):
+    times = {"earliest_s": 360, "expected_s": expected_s, "latest_s": None}
     forecast = {"origin": START, "leads": [0, 600], "sensors": {"t1": {"time_to_limit": times}}}
     channels = {"t1": Latest(0.0, Quality.SUBSTITUTED, estimate=41.3), MARKUP: Latest(None, Quality.MISSING, gap=2)}
     folder = write_history(tmp_path / "oven", entries=[], channels=channels, forecast=forecast)
     page = serve(folder).with_token("viewer").get("/").text
-    for text in ("≈41.3", "it reads 0.0", "Device is silent", "in about 9 min", "48.7 °C"):
+    for text in ("≈41.3", "it reads 0.0", "Device is silent", phrase, "48.7 °C"):
         assert text in page
 
 

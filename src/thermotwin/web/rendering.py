@@ -1,6 +1,7 @@
 """Pages from templates. All text is escaped."""
 
 import math
+import re
 from collections.abc import Iterable
 from typing import Any
 from urllib.parse import urlencode
@@ -54,6 +55,12 @@ def _title(cause: Cause) -> str:
     return cause.kind.replace("_", " ").capitalize() + (f": {subject}" if subject else "")
 
 
+def _prose(text: str) -> Markup:
+    """A message, with its `commands` set as code and each temperature kept on one line."""
+    parts = re.split(r"`([^`]+)`", text.replace(" °", "\N{NO-BREAK SPACE}°"))
+    return Markup().join(Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in enumerate(parts))
+
+
 def _by_kind(faults: Iterable[str]) -> dict[str, list[str]]:
     """Faults are named `kind:channel`, or just `name`."""
     kinds: dict[str, list[str]] = {}
@@ -75,7 +82,7 @@ _environment = jinja2.Environment(
     auto_reload=False,
 )
 _environment.filters.update(
-    moment=_moment, number=_number, duration=duration_text, headline=_title, rank=rank, by_kind=_by_kind
+    moment=_moment, number=_number, duration=duration_text, headline=_title, prose=_prose, rank=rank, by_kind=_by_kind
 )
 _environment.globals.update(
     url=_url,

@@ -10,7 +10,7 @@ from thermotwin.web.snapshot import Snapshot
 SHADES = 7  # .heat-0 to .heat-6 in the style sheet
 LEAST_SPAN_C = 12.0  # of the shades, so that an even machine looks even and noise does not flicker
 
-_NOTES = {Quality.SUSPECT: "Suspect reading", Quality.SUBSTITUTED: "Estimate: sensor at fault"}
+_NOTES = {Quality.SUSPECT: "Suspect", Quality.SUBSTITUTED: "Estimate"}
 _GAPS = {Gap.FLAGGED: "Sensor reports a fault", Gap.SILENT: "Device is silent"}
 
 

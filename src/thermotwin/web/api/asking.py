@@ -26,7 +26,12 @@ async def _asker(site: TheSite, caller: Caller, machine: Machine = None) -> Call
             while (answer := await run_in_threadpool(history.answer, number)) is None or answer.outcome == "pending":
                 await asyncio.sleep(ANSWER_POLL_S)
         if answer.outcome != "applied":
-            raise HTTPException(409, f"{answer.outcome.capitalize()}: {answer.message}")
+            remedy = (
+                " The heat may still be on: use the machine's own switch."
+                if action == "stop" and status.heating
+                else ""
+            )
+            raise HTTPException(409, f"{answer.outcome.capitalize()}: {answer.message}{remedy}")
         return answer
 
     return ask

@@ -12,7 +12,7 @@ const KINDS = {
   command: { label: " command", line: { width: 1.3, shape: "hv" } },
 };
 const AXIS = { gridcolor: "#e4e7ea", linecolor: "#cfd4d9", zeroline: false, automargin: true };
-const FEW = 3; // with more lines than this, the legend names only the channels
+const FEW = 3; // with more lines than this there are no bands, and the legend names only the channels
 
 /** Users' text, such that Plotly reads no markup in it. */
 const literal = (text) => text.replace(/[&<>%]/g, (character) => `&#${character.charCodeAt(0)};`);
@@ -54,9 +54,9 @@ function pastTraces(line, x, colour, common, few) {
   return traces;
 }
 
-function futureTraces(name, future, x, colour, common) {
-  const traces = future.low ? [band(x, future.low, future.high, `${colour}22`, common)] : [];
-  return [...traces, { ...common, x, y: future.mean, name, mode: "lines", line: { color: colour, width: 1.6, dash: "longdash" } }];
+function futureTraces(name, future, x, colour, common, few) {
+  const traces = future.low && few ? [band(x, future.low, future.high, `${colour}22`, common)] : [];
+  return [...traces, { ...common, x, y: future.mean, name, showlegend: few, mode: "lines", line: { color: colour, width: 1.6, dash: "7px,3px" } }];
 }
 
 /** A limit is drawn once the lines are near enough that it does not squash them. */
@@ -64,10 +64,11 @@ function limitShapes(lines, traces, yaxis) {
   const values = traces.filter((trace) => trace.yaxis === yaxis).flatMap((trace) => trace.y).filter((value) => value !== null);
   const [low, high] = [Math.min, Math.max].map((pick) => values.reduce((a, b) => pick(a, b), values[0]));
   const limits = new Set(lines.map((line) => line.limit).filter((limit) => limit !== null && limit - high <= high - low));
-  return [...limits].map((limit) => ({
+  const owners = (limit) => lines.filter((line) => line.limit === limit).map((line) => literal(line.name));
+  return [...limits].map((limit, index) => ({
     type: "line", xref: "paper", x0: 0, x1: 1, yref: yaxis, y0: limit, y1: limit,
-    line: { color: "#55616e", width: 1, dash: "dashdot" },
-    label: { text: `limit ${limit}`, textposition: "start", yanchor: "top", font: { color: "#55616e", size: 11 } },
+    line: { color: "#55616e", width: 1, dash: "2px,3px" },
+    label: { text: ` ${limits.size > 1 ? owners(limit).slice(0, 3).join(", ") : ""} limit ${limit}`, textposition: index % 2 ? "middle" : "start", yanchor: limit < low ? "bottom" : "top", font: { color: "#55616e", size: 11 } },
   }));
 }
 
@@ -103,12 +104,14 @@ export function figure(trend, { height, whatIf }) {
       traces.push(...pastTraces(line, x, colour, common, few));
       const future = ahead?.sensors[line.name];
       const name = `${literal(line.name)} ${whatIf ? "what-if" : "forecast"}`;
-      if (future) traces.push(...futureTraces(name, future, aheadX, colour, { ...common, showlegend: few }));
+      if (future) traces.push(...futureTraces(name, future, aheadX, colour, common, few));
     });
+    const named = place > 0 && lines.length === 1; // by its axis, and not in the legend
+    if (named) for (const trace of traces) trace.showlegend &&= trace.yaxis !== yaxis;
     shapes.push(...limitShapes(lines, traces, yaxis));
     const bottom = 130 * (panels.length - 1 - place);
     layout[`yaxis${place ? place + 1 : ""}`] = {
-      ...AXIS, fixedrange: true, hoverformat: ".5~r", title: { text: literal(panel), standoff: 6 },
+      ...AXIS, fixedrange: true, hoverformat: ".5~r", title: { text: (named ? [lines[0].name, lines[0].unit] : [panel]).map(literal).join("<br>"), standoff: 6, font: { size: 12 } },
       domain: [bottom / total, place ? (bottom + 110) / total : 1],
     };
   });
@@ -126,7 +129,7 @@ export function figure(trend, { height, whatIf }) {
   return {
     data: traces,
     layout: {
-      ...layout, shapes,
+      ...layout, shapes, showlegend: true,
       xaxis: { ...xaxis, ...(trend.dated ? { type: "date" } : { ticksuffix: " s", exponentformat: "none" }) },
       yaxis99: { overlaying: "y", range: [0, 1], visible: false, fixedrange: true },
       height: total + 70,
