@@ -6,6 +6,7 @@ bends smoothly, and extremely randomised trees find switches. Each counts by its
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,12 +16,14 @@ from thermotwin.learners.forest import Forest
 from thermotwin.learners.ridge import Folds
 
 PENALTIES = np.logspace(-6, 1, 8)  # per row
+PENALTY_POWER = 30  # a penalty whose error is a tenth larger counts a seventeenth as much
+NEARBY = 0.2  # of the curve's length
 CENTRES = 200  # of the kernel
 TREES, TREES_PER_FOLD, LEAVES = 30, 8, 160
 SHAPES = 2  # principal components of the curve that the trees predict
 # Of the ridges, the kernel and the trees. Cross-validation underrates the trees: it grows few, on less data.
 PRIORS = np.array([1.0, 0.3, 1.5])
-TRUST = (0.2, 0.45)  # the blend's cross-validated share beside the plainest ridge, at which it gets none and all
+TRUST = (0.3, 0.5)  # the blend's cross-validated share beside the plainest ridge, at which it gets none and all
 
 
 class Samples(NamedTuple):
@@ -36,8 +39,11 @@ class Ridge(NamedTuple):
     held_out: Floats  # each row's curve, by a fit that did not see its fold
 
 
-def ridge(samples: Samples) -> Ridge:
-    """Weighted ridge regression. Each point of the curve takes the penalty that cross-validates best."""
+def ridge(samples: Samples, pooling: Floats | None = None) -> Ridge:
+    """Weighted ridge regression, as a mean over the penalties that cross-validate well.
+
+    Each point of the curve chooses by the errors of the points that `pooling` joins it with: by default, those near it.
+    """
     features, curves, folds, weights = samples
     width, points = features.shape[1], curves.shape[1]
     table = np.column_stack([features, curves, np.ones(len(curves))]) * np.sqrt(weights)[:, None]
@@ -50,10 +56,19 @@ def ridge(samples: Samples) -> Ridge:
     for fold, rows in enumerate(members):
         turned = (features[rows] - sums.means[fold, :width]) @ axes[fold]
         held_out[:, rows] = turned @ (gains[fold, :, :, None] * shared[fold]) + sums.means[fold, width:]
-    best = np.argmin(weights @ (held_out - curves) ** 2, axis=0)
-    slopes = axes[-1] @ (gains[-1, best].T * shared[-1])
+    errors = np.log(weights @ (held_out - curves) ** 2 + 1e-12) @ (_nearby(points) if pooling is None else pooling)
+    shares = np.exp(PENALTY_POWER * (errors.min(axis=0) - errors))
+    shares /= shares.sum(axis=0)
+    slopes = axes[-1] @ (gains[-1].T @ shares * shared[-1])
     intercept = sums.means[-1, width:] - sums.means[-1, :width] @ slopes
-    return Ridge(slopes, intercept, held_out[best, :, np.arange(points)].T)
+    return Ridge(slopes, intercept, np.einsum("prc,pc->rc", held_out, shares))
+
+
+def _nearby(points: int) -> Floats:
+    """Each column averages over a point's neighbourhood. A choice made point by point would make the curve jagged."""
+    place = np.linspace(0, 1, points)
+    nearness = np.exp(-(((place[:, None] - place) / NEARBY) ** 2))
+    return nearness / nearness.sum(axis=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,8 +119,8 @@ def _sum(fits: Sequence[Ridge], shares: Floats) -> Ridge:
 
 def _shares(fits: Sequence[Ridge], curves: Floats, priors: Floats) -> Floats:
     """fits × points: each counts by the inverse square of its mean square error there."""
-    errors = np.array([np.mean((fit.held_out - curves) ** 2, axis=0) for fit in fits]) + 1e-12
-    shares = priors[:, None] * (errors / errors.min(axis=0)) ** -2
+    errors = np.log([np.mean((fit.held_out - curves) ** 2, axis=0) + 1e-12 for fit in fits]) @ _nearby(curves.shape[1])
+    shares = priors[:, None] * np.exp(2 * (errors.min(axis=0) - errors))
     return shares / shares.sum(axis=0)
 
 
@@ -113,7 +128,7 @@ def _if_trusted(blend: Ridge, plain: Ridge, samples: Samples) -> Ridge:
     """Where the richer members have only learnt the history by heart, fall back on the plain one."""
     apart = blend.held_out - plain.held_out
     share = samples.weights @ (apart * (samples.curves - plain.held_out)) / (samples.weights @ apart**2 + 1e-12)
-    trust = np.interp(share, TRUST, (0, 1))
+    trust = np.interp(share, TRUST, (0, 1)) @ _nearby(len(share))
     return _sum([blend, plain], np.array([trust, 1 - trust]))
 
 
@@ -125,35 +140,38 @@ def _on_columns(samples: Samples, columns: Ints, scale: Floats) -> Ridge:
 
 
 def _kernel(points: Floats, centres: Floats) -> Floats:
-    """exp(−d / 2), where d is the root mean square of the differences, kept off zero so that rounding is not magnified."""
+    """exp(−d / 2), where d is the RMS difference, kept off zero so that rounding is not magnified."""
     squares = (points**2).sum(axis=1)[:, None] + (centres**2).sum(axis=1) - 2 * points @ centres.T
     return np.exp(-0.5 * np.sqrt(np.maximum(squares, 0) / points.shape[1] + 1e-6))
 
 
 def _kernel_ridge(points: Floats, centres: Floats, curves: Floats, folds: Ints) -> Ridge:
-    """Nyström's approximation: a ridge on the whitened likeness to a few centres."""
+    """Nyström's approximation: a ridge on the whitened likeness to a few centres, for two curves side by side."""
     variances, axes = np.linalg.eigh(_kernel(centres, centres))
     whiten = axes / np.sqrt(np.maximum(variances, 1e-6))
-    fit = ridge(Samples(_kernel(points, centres) @ whiten, curves, folds % 5, np.ones(len(curves))))
+    samples = Samples(_kernel(points, centres) @ whiten, curves, folds % 5, np.ones(len(curves)))
+    fit = ridge(samples, np.kron(np.eye(2), _nearby(curves.shape[1] // 2)))
     return fit._replace(slopes=whiten @ fit.slopes)
 
 
 def _trees(samples: Samples, seed: int) -> tuple[Forest, Ridge]:
     """Trees predict the curve's first principal components, and the slopes turn those back into a curve."""
-    from sklearn.ensemble import ExtraTreesRegressor
+    from sklearn.tree import ExtraTreeRegressor  # not its forest, which garbles the warning filters in threads
 
-    features, mean, thirds = samples.features, samples.curves.mean(axis=0), samples.folds % 3
+    features, mean, thirds = samples.features.astype(np.float32), samples.curves.mean(axis=0), samples.folds % 3
     shapes = np.linalg.svd(samples.curves - mean, full_matrices=False)[2][:SHAPES]
-    scores = ((samples.curves - mean) @ shapes.T).squeeze()
+    scores, seeds = (samples.curves - mean) @ shapes.T, np.random.default_rng(seed)
 
-    def grow(rows: Any, count: int) -> ExtraTreesRegressor:
-        trees = ExtraTreesRegressor(
-            count, max_features=0.15, min_samples_leaf=2, max_leaf_nodes=LEAVES, random_state=seed % 2**32
-        )
-        return trees.fit(features[rows], scores[rows])
+    def grow(rows: Any, count: int) -> Forest:
+        x, y = np.asfortranarray(features[rows]), scores[rows]
+        trees = [
+            ExtraTreeRegressor(max_features=0.15, min_samples_leaf=2, max_leaf_nodes=LEAVES, random_state=state)
+            for state in seeds.integers(2**32, size=count)
+        ]
+        grown = [tree.fit(x, y, check_input=False) for tree in trees]
+        return Forest.from_sklearn(SimpleNamespace(estimators_=grown, n_features_in_=x.shape[1], n_outputs_=y.shape[1]))
 
     held_out = np.empty_like(scores)
     for third in np.unique(thirds):
-        held_out[thirds == third] = grow(thirds != third, TREES_PER_FOLD).predict(features[thirds == third])
-    forest = Forest.from_sklearn(grow(slice(None), TREES))
-    return forest, Ridge(shapes, mean, held_out.reshape(len(features), -1) @ shapes + mean)
+        held_out[thirds == third] = grow(thirds != third, TREES_PER_FOLD).predict(samples.features[thirds == third])
+    return grow(slice(None), TREES), Ridge(shapes, mean, held_out @ shapes + mean)

@@ -1,6 +1,8 @@
 """The default predictor: each sensor's change at every lead, straight from lags of itself and of its neighbours."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,6 +32,7 @@ RHYTHM_NEEDS_S = 7 * DAY_S
 NEIGHBOURS = 7  # signals beside the sensor's own, chosen by what they add
 ALWAYS_KEPT = 6  # a machine with no more causes than this keeps them all
 SHORTLIST = 4
+MOST_THREADS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,16 +86,33 @@ def fit(logs: Sequence[Rows], roles: Roles, horizon_s: float, *, seed: int = 0, 
     horizons = (age_s + log * (age_s.max() + 10 * reach_s)) / reach_s  # one rising clock, with the logs well apart
     fresh = np.concatenate([np.isfinite(outcomes(rows, origins, np.zeros(1), count)[:, 0]) for rows, origins in picks])
 
-    sensors, predicted = [], np.full(changes.shape, np.nan)
-    for number, name in enumerate(roles.temperatures):
-        progress("Learning to forecast", number / count)
-        kept = usable_origins(fresh[:, number] & np.isfinite(changes[..., number]).all(axis=1), name, horizon_s)
-        samples = Samples(features[kept], changes[kept, :, number], blocked_folds(log[kept]), np.ones(len(kept)))
+    usable = fresh & np.isfinite(changes).all(axis=1)
+    kept_of = [usable_origins(*each, horizon_s) for each in zip(usable.T, roles.temperatures, strict=True)]
+    predicted = np.full(changes.shape, np.nan)
+
+    def learn(number: int) -> Sensor:
+        kept = kept_of[number]
+        folds = blocked_folds(log[kept], sum(lengths) * period_s / reach_s)
+        samples = Samples(features[kept], changes[kept, :, number], folds, np.ones(len(kept)))
         sensor, predicted[kept, :, number] = _fit_sensor(memory, roles, number, samples, horizons[kept], seed)
-        sensors.append(sensor)
+        return sensor
+
+    sensors = _in_threads(learn, count, progress)
     predicted += latest
     backtests = [Backtest(origins, predicted[log == number]) for number, (_, origins) in enumerate(picks)]
-    return Trained(LagPredictor(memory, leads, tuple(sensors)), backtests)
+    return Trained(LagPredictor(memory, leads, sensors), backtests)
+
+
+def _in_threads(learn: Callable[[int], Sensor], count: int, progress: Progress) -> tuple[Sensor, ...]:
+    """Small matrices gain nothing from BLAS's own threads, and its results would depend on their number."""
+    from threadpoolctl import threadpool_limits
+
+    sensors: list[Sensor] = []
+    with threadpool_limits(1), ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS)) as pool:
+        for sensor in pool.map(learn, range(count)):
+            sensors.append(sensor)
+            progress("Learning to forecast", len(sensors) / count)
+    return tuple(sensors)
 
 
 def _leads(horizon_s: float, period_s: float) -> Floats:

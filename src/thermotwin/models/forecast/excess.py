@@ -19,16 +19,19 @@ from thermotwin.models.timescale import Timescale
 READING = 0  # the last validated one
 OFFSET = 1  # the sum of its recent jumps, which are no heat and are kept from the predictor
 EXCESS = 2  # over what the loads explain
-ROUGH_RATE, RATE = 3, 4  # of the excess, in °C/s: through one lag, and through two
-UNSETTLED = 5  # 1 when a log starts, and fading as the loads before it are forgotten
-SUBSTITUTED, LAST_CHANGE, EXPLAINED, SILENT_S = 6, 7, 8, 9
-FIELDS = 10
+ROUGH_RATE, RATE, SLOW_RATE = 3, 4, 5  # of the excess, in °C/s: through one lag, two, and a longer third
+OWN_RATE = 6  # of the reading itself, through one lag
+UNSETTLED = 7  # 1 when a log starts, and fading as the loads before it are forgotten
+SUBSTITUTED, LAST_CHANGE, EXPLAINED, SILENT_S = 8, 9, 10, 11
+FIELDS = 12
 
 JUMP_STEPS, LEAST_JUMP_C = 4.0, 1.0  # a lone step of this many times the largest healthy ones is a jump
-SMOOTHING = 1 / 30  # time constants
+SMOOTHING, SLOW_SMOOTHING = 1 / 30, 1 / 4  # time constants
 MARGIN = 1.3  # times the healthy peak, at which following begins
 LEAST_EXCESS_C = 3.0  # and the least rate is this much in one time constant
-SETTLING = np.array([0.25, 1.0, 4.0])  # time constants in which a fault's rate may die away: least, likely, most
+# The least, likely and most that a fault does. Lost cooling lengthens the time constant, and the rate varies with load.
+SETTLING = np.array([0.15, 2.0, 6.0])  # time constants in which its rate dies away
+PACE = np.array([0.7, 1.15, 2.0])  # times its present rate
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,12 +67,12 @@ class Tracker:
     def growth(self, tracks: Floats, leads: Floats) -> Floats:
         """What the excess will add, as a first-order lag adds r·τ·(1 − exp(−t/τ)): 3 × origins × leads × temperatures.
 
-        The three are for the time constants in `SETTLING`. The part of a rate that may be noise is left out.
+        The three are the least, likely and most. The part of a rate that may be noise is left out.
         """
-        rate = tracks[..., RATE]
+        rate = np.maximum(tracks[..., RATE], (tracks[..., RATE] + tracks[..., SLOW_RATE]) / 2)  # a lull is no cure
         rate = rate * (1 - (self._rate_limit(tracks) / np.maximum(np.abs(rate), self._rate_limit(tracks))) ** 2)
         tau_s = SETTLING[:, None, None, None] * self.timescale.time_constant_s
-        return rate[:, None] * tau_s * -np.expm1(-leads[:, None] / tau_s)
+        return PACE[:, None, None, None] * rate[:, None] * tau_s * -np.expm1(-leads[:, None] / tau_s)
 
     def _rate_limit(self, tracks: Floats) -> Floats:
         return self.usual_rate + 4 * self.spread_c * tracks[..., UNSETTLED] / self.timescale.time_constant_s
@@ -130,7 +133,7 @@ def _track(
 
 @njit(cache=True, inline="always")
 def _follow(now: Floats, reading: float, explained: float, jump_c: float, smoothing_s: float, tau_s: float) -> None:
-    """Take in a reading. A step above `jump_c` is a jump, unless it repeats the step before: then it is a steep rise."""
+    """Take in a reading. A step above `jump_c` is a jump, unless it repeats the one before, as in a steep rise."""
     step_s, change = now[SILENT_S], reading - now[READING]
     gain, kept = -np.expm1(-step_s / smoothing_s), np.exp(-step_s / tau_s)
     jumped = abs(change) > jump_c and not (jump_c > 0 and change * now[LAST_CHANGE] > jump_c * abs(change))
@@ -138,6 +141,8 @@ def _follow(now: Floats, reading: float, explained: float, jump_c: float, smooth
     now[UNSETTLED] *= kept * kept
     now[EXCESS] += gain * (reading - explained - now[EXCESS])
     if not jumped:
+        now[OWN_RATE] += gain * (change / step_s - now[OWN_RATE])
         now[ROUGH_RATE] += gain * ((change - explained + now[EXPLAINED]) / step_s - now[ROUGH_RATE])
         now[RATE] += gain * (now[ROUGH_RATE] - now[RATE])
+        now[SLOW_RATE] -= np.expm1(-step_s / (SLOW_SMOOTHING * tau_s)) * (now[RATE] - now[SLOW_RATE])
     now[LAST_CHANGE] = change

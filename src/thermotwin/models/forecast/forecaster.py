@@ -19,7 +19,7 @@ from thermotwin.models.forecast.methods import AnyPredictor
 from thermotwin.models.forecast.predictor import BLOCK_ROWS, read_at
 from thermotwin.models.forecast.response import LoadResponse
 
-TICKS = 100  # in a horizon or a time constant, whichever is shorter
+TICKS = 100  # in a span
 RECALLED, RECALLED_HORIZONS = 16, 8  # moments kept in each horizon, and for how long, to know the recent errors
 SIGMAS = 1.645  # half of a normal 90% interval
 ROUNDING = 1e-6  # of a tick: rows that come once a tick must not slip between ticks
@@ -76,10 +76,14 @@ class Forecaster:
         return float(self.predictor.leads[-1])
 
     @cached_property
+    def span_s(self) -> float:
+        """The time in which the outlook can change altogether."""
+        return min(self.horizon_s, self.tracker.timescale.time_constant_s)
+
+    @cached_property
     def tick_s(self) -> float:
         """How often a `Watch` is shown the machine."""
-        timescale = self.tracker.timescale
-        return max(min(self.horizon_s, timescale.time_constant_s) / TICKS, timescale.period_s)
+        return max(self.span_s / TICKS, self.tracker.timescale.period_s)
 
     def start(self) -> State:
         return State(self.predictor.start(), self.response.memory.start(), self.tracker.start())
@@ -94,17 +98,18 @@ class Forecaster:
                 self._catch_up(state, watch)
 
     def predict(self, state: State, future: Rows | None = None) -> Forecast:
-        """From the last row, in °C. The times of `future` are seconds from then, and NaN in it keeps a load as it is."""
+        """From the last row, in °C. The times of `future` are seconds from then; NaN in it keeps a load as it is."""
         self._catch_up(state, None)
         if state.latest is None:
             raise InputError("There is nothing to forecast from yet. Give at least one row of readings.")
         return self.forecast_at(state, state.latest, future)
 
-    def means(self, moments: Moments) -> Floats:
-        """origins × leads × temperatures, with no load known."""
+    def peaks(self, moments: Moments) -> Floats:
+        """origins × temperatures: the top of each forecast, or of its interval where a fault is being followed."""
         following = self.tracker.following(moments.tracks)[:, None]
-        faulty = self.loading.usual(moments.loads) + self.tracker.growth(moments.tracks, self.predictor.leads)[1]
-        return moments.tracks[:, None, :, READING] + _mix(self._changes(moments), faulty, following)
+        _, likely, most = self.tracker.growth(moments.tracks, self.predictor.leads)
+        faulty = self.loading.usual(moments.loads) + _mix(likely, most, following == 1)
+        return moments.tracks[..., READING] + _mix(self._changes(moments), faulty, following).max(axis=1)
 
     def forecast_at(self, state: State, moment: Moments, future: Rows | None = None) -> Forecast:
         """From the last row, or from one moment that a `Watch` is being shown."""
@@ -116,7 +121,7 @@ class Forecaster:
             by_plan = self.response.under(state.loads, future, leads) - self.response.explain(moment.loads)
             familiar = self.response.under(state.loads, future, leads, within_range=True)
             unknown_load = np.abs(familiar - self.response.explain(moment.loads) - by_plan) / 2
-            change, by_loads = self.loading.planned(by_plan, by_loads, change, moment.tracks[..., EXCESS])[0], by_plan
+            change, by_loads = self.loading.planned(by_plan, by_loads, change, tracks[:, EXCESS]), by_plan
             half = np.hypot(self.loading.plan_reach_c * np.maximum(half / self.intervals.reach_c, 1), unknown_load)
 
         following, growth = self.tracker.following(tracks), self.tracker.growth(moment.tracks, leads)[:, 0]
@@ -185,5 +190,5 @@ def _joined(first: Moments, second: Moments) -> Moments:
     return Moments(*map(np.concatenate, zip(first, second, strict=True)))
 
 
-def _mix(healthy: Floats, faulty: Floats, following: Floats) -> Floats:
+def _mix(healthy: Floats, faulty: Floats, following: Floats | Bools) -> Floats:
     return healthy + following * (faulty - healthy)

@@ -21,7 +21,7 @@ LAGS_IN_A_LOG = 10
 
 
 class Running(NamedTuple):
-    glitches: Ints
+    glitches: Floats
     bank: Floats
     phasors: NDArray[np.complex128]
     before: Floats

@@ -94,12 +94,15 @@ def usable_origins(usable: Bools, name: str, horizon_s: float) -> Ints:
     return np.flatnonzero(usable)
 
 
-def blocked_folds(log: Ints) -> Ints:
-    """From each sample's log, its fold: that log when there are several of like size, and else a stretch of time."""
+def blocked_folds(log: Ints, horizons: float) -> Ints:
+    """From each sample's log, its fold: that log when there are several of like size, and else a stretch of time.
+
+    The logs last this many horizons in all. A fold must outlast a few, or its outcomes would show in the next one.
+    """
     _, number, sizes = np.unique(log, return_inverse=True, return_counts=True)
     if 4 <= len(sizes) <= FOLDS and sizes.min() > sizes.max() / 5:
         return number
-    return np.arange(len(log)) * FOLDS // len(log)
+    return np.arange(len(log)) * int(np.clip(horizons / 3, 3, FOLDS)) // len(log)
 
 
 def spread_origins(lengths: Sequence[int], most: int) -> list[Ints]:

@@ -54,10 +54,10 @@ class LoadResponse:
             values[:, column] = np.append(np.nan, planned[given])[np.searchsorted(plan.time[given], starts, "right")]
         signals, memory = self.memory.signals, self.memory
         if within_range:  # of the healthy logs; the bounds lie half of that range further out
-            low, high = signals.bounds[: values.shape[1]].T
+            low, high = signals.bounds[: values.shape[1], :2].T
             margin = np.where(np.isfinite(low), (high - low) / 4, 0.0)
             values = np.clip(values, low + margin, high - margin)
-        believing = replace(signals, bounds=np.tile([-np.inf, np.inf], (len(signals), 1)))  # a plan has no glitches
+        believing = replace(signals, bounds=np.tile([-np.inf, np.inf], (len(signals), 2)))  # a plan has no glitches
         scaled = believing.advance(signals.start(), values).take(memory.used, axis=1)
         lags = lag_bank(scaled, ends - starts, memory.lags_s, state.bank.copy())[np.searchsorted(ends, leads)]
         return self.explain(lags.reshape(len(leads), memory.width))
@@ -76,11 +76,12 @@ def fit_response(logs: Sequence[Rows], roles: Roles, timescale: Timescale) -> tu
     weights = np.concatenate([np.expm1(-elapsed_s(rows)[origins] / lags_s[-1]) ** 4 for rows, origins in picks]) + 1e-3
 
     slopes, intercept, error_c = np.empty((memory.width, count)), np.empty(count), np.empty(count)
+    spans = sum(len(rows.time) for rows in logs) * timescale.period_s / lags_s[-1]
     shifts = np.zeros_like(readings)
     patterns, pattern_of = np.unique(np.isfinite(readings), axis=1, return_inverse=True)
     for number, known in enumerate(patterns.T):  # sensors that are read on the same rows share one fit
         alike = pattern_of.ravel() == number
-        samples = Samples(features[known], readings[known][:, alike], blocked_folds(log[known]), weights[known])
+        samples = Samples(features[known], readings[known][:, alike], blocked_folds(log[known], spans), weights[known])
         free, tied = _fit(samples, np.zeros(memory.width)), _fit(samples, _ambient_slopes(memory))
         clearly_better = free[2] < 0.8 * tied[2] - 0.1
         best = map(np.where, [clearly_better] * len(free), free, tied)
@@ -104,7 +105,7 @@ def _ambient_slopes(memory: Memory) -> Floats:
 def _fit(samples: Samples, fixed: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     """Slopes, intercepts, errors and held-out shifts of a ridge in which the slopes that are given stay as they are."""
     curves = samples.curves - (samples.features @ fixed)[:, None]
-    fit = ridge(samples._replace(features=samples.features * (fixed == 0), curves=curves))
+    fit = ridge(samples._replace(features=samples.features * (fixed == 0), curves=curves), np.eye(curves.shape[1]))
     error = np.sqrt(np.average((fit.held_out - curves) ** 2, axis=0, weights=samples.weights))
     return (
         fit.slopes + fixed[:, None],
