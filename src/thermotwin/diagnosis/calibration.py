@@ -35,6 +35,7 @@ K = dict(
     base=1.0,
 ) | json.loads(os.environ.get("TUNE", "{}"))
 LEAST_SAMPLES = 200  # at a spacing of rows, for its peaks to be believed as they are
+CLIMB_MARGIN = 3.0  # a harder run climbs faster
 LEAST_FAR_C = 30.0
 
 
@@ -59,7 +60,12 @@ class Normal:
             channels[name] = widest(channels[name], earlier.channels[name])
         table(peaks)[:] = np.maximum(table(peaks), table(earlier.peaks))
         views = self.views.copy()
-        for name, widest in (("limit", np.maximum), ("baseline", np.maximum), ("low", np.minimum)):
+        for name, widest in (
+            ("limit", np.maximum),
+            ("baseline", np.maximum),
+            ("low", np.minimum),
+            ("climb", np.minimum),
+        ):
             views[name] = widest(views[name], earlier.views[name])
         return replace(self, channels=channels, peaks=peaks, views=views)
 
@@ -90,6 +96,8 @@ def calibrate(healthy: Healthy, sensors: VirtualSensors, held_out: Floats) -> tu
             lags_s, familiar[:0],
         )  # fmt: skip
     _set_limits(views, states, healthy, sensors)
+    views["climb"] = CLIMB_MARGIN * healthy.climb[sensors.target] * (sensors.group >= 0)
+    views["most_climb"] = 2 * (channels["high"] - channels["low"])[sensors.target]
     views["low"][:temperatures] = channels["low"][:temperatures]
     return Normal(channels, signs_seen.completed(), views), residuals
 

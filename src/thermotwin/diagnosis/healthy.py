@@ -20,6 +20,7 @@ FOLDS = 10
 LEAST_ROWS = 60
 BLOCK_ROWS = 4096
 HELD_TICKS = 3  # a missing reading is held for this long before its rows stop counting
+STILL_RISING = 0.4  # of a log's mean rate, over its last third
 LEAST_HOLES = 5  # with this many, missing readings are the logger's habit and not a fault
 
 
@@ -69,6 +70,20 @@ class Healthy:
         if 4 <= len(sizes) <= FOLDS and sizes.min() > sizes.max() / 5:
             return log
         return np.maximum(np.cumsum(self.usable) - 1, 0) * FOLDS // self.usable.sum()
+
+    @cached_property
+    def climb(self) -> Floats:
+        """°C/s at which each temperature was still rising as every log ended; 0 for one that was seen to settle."""
+        rates, usual = [], np.nanmedian(self.rows.values, axis=0)
+        for log in np.split(self.rows.values, np.flatnonzero(np.isinf(self.rows.step_s))[1:]):
+            if len(log) >= LEAST_ROWS:
+                parts = np.array_split(np.where(np.isnan(log), usual, log), 6)
+                rises = np.diff([part.mean(axis=0) for part in parts], axis=0)
+                last = rises[-2:].mean(axis=0)
+                steady = (rises > 0).all(axis=0) & (last > STILL_RISING * rises.mean(axis=0))
+                rates.append(steady * last / (len(parts[0]) * self.timescale.period_s))
+        climb = np.min(rates, axis=0) if rates else np.zeros(len(self.roles.channels))
+        return climb * np.isin(self.roles.channels, self.roles.temperatures)
 
     def features(self, signals: Signals) -> Iterator[tuple[int, slice, Floats]]:
         """The lag bank's features a block at a time, with each block's fold and rows."""

@@ -28,6 +28,8 @@ from thermotwin.models.forecast.methods import method_of
 from thermotwin.models.glitches import glitches
 from thermotwin.models.narx import fit_narx, reweight
 from thermotwin.models.signals import is_thermal
+from thermotwin.models.sttr.dataset import with_rare_channel
+from thermotwin.models.sttr.predictor import SttrPredictor
 from thermotwin.models.sttr.recipe import Sttr
 from thermotwin.models.suggest import Names, suggest_roles
 
@@ -88,13 +90,15 @@ def fit(
         raise InputError(f"The healthy logs have {total} rows, and learning needs {LEAST_ROWS}. Give a longer log.")
     given = {"temperatures": temperatures, "inputs": inputs, "watched": watched, "heaters": heaters, "current": current}
     roles = _roles(kept, given, base, changed)
+    if isinstance(forecaster, Sttr) and not base:
+        roles = with_rare_channel(roles, kept, forecaster)
     healthy = continued([rows_of(log, roles) for log in kept])
     remarks = _clean(healthy, roles)
 
     if base:
-        learnt = [refit(validator, healthy, changed, progress) for validator in base.twin.validators]
+        learnt = [refit(validator, healthy, changed, seed, progress) for validator in base.twin.validators]
     else:
-        learnt = fit_validators(healthy, roles, progress)
+        learnt = fit_validators(healthy, roles, seed, progress)
     rows, sources = sum(len(log.time) for log in healthy), [log.source for log in kept]
     if rows < total:
         remarks.append(f"It learnt from {rows:,} of the {total:,} rows, in stretches spread evenly over them.")
@@ -123,7 +127,8 @@ def fit(
             healthy, roles, horizon, name=forecaster, stand_in_error_c=errors_c, seed=seed, progress=progress,
             executor=executor,
         )  # fmt: skip
-        twin = replace(twin, forecaster=ahead)
+        said = ahead.predictor.remarks if isinstance(ahead.predictor, SttrPredictor) else ()
+        twin = replace(twin, forecaster=ahead, remarks=(*twin.remarks, *said))
     return Monitor(twin)
 
 

@@ -9,7 +9,7 @@ from thermotwin.models.timescale import Timescale
 
 STATISTICS = 3  # the residual smoothed briefly, smoothed for longer, and the latter against its own baseline
 FAST_PACES, SLOW_TICKS, BASELINE_TICKS = 8, 40, 600
-RAISE_PACES, CLEAR_PACES, CLEAR_SCORE = 8, 20, 0.8
+RAISE_PACES, CLEAR_PACES, CLEAR_SCORE = 8, 12, 0.8
 DISAGREEMENT = 4.5  # times the RMS spread of the folds' models
 COLD_START = 2.0  # times the degrees by which a log starts colder than any healthy reading
 COLD_TICKS = 1000
@@ -21,7 +21,7 @@ OUTPUTS = SPREADS + 2  # for each view: its estimate, its spreads and its depart
 
 VIEW = record(
     channel=int, group=int, active=bool, raise_paces=float, limit=(float, STATISTICS), baseline=float,
-    start=(float, LAGS), stake=float, anchored=bool, error=float, low=float,
+    start=(float, LAGS), stake=float, anchored=bool, error=float, climb=float, most_climb=float, low=float,
 )  # fmt: skip
 ALARM = record(alarm=bool, for_paces=float)
 STATE = record(
@@ -69,14 +69,15 @@ def two_witnesses(scores: Floats, members: int) -> float:
 
 @njit(cache=True)
 def start_doubt(view: Record, state: Record, machine: Record) -> float:
-    """Squared degrees of doubt from a log's start: unsettled lags, a colder start than ever, and heat left from before."""
+    """Squared degrees of doubt from a log's start: unsettled lags, a cold start, old heat, and a climb of unknown end."""
     unsettled = 0.0
     for lag in range(1, LAGS):
         unsettled += (view.start[lag] * machine.unsettled[lag]) ** 2
     cold = COLD_START * machine.cold
     if view.anchored:  # a cold machine is equally cold all over, so only the usual difference is lost
-        cold = min(cold / 10, 1.5) * max(view.stake, 2.0)
-    return unsettled + cold**2 + (state.first * machine.fresh) ** 2
+        cold = min(cold / 10, 4.0) * max(view.stake, 2.0)
+    climbed = min(view.climb * machine.age_s, view.most_climb)
+    return unsettled + climbed**2 + cold**2 + (state.first * machine.fresh) ** 2
 
 
 @njit(cache=True)

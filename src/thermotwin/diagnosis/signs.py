@@ -111,7 +111,8 @@ def _observe(
     state.rows += 1
     state.change = value - state.value[1]
     now = surprise(state.change, residual - state.residual[1])
-    turn = min(zigzag(now, state.surprise), 3 * noise_limit(channel, healthy))  # so that a few spikes are not yet noise
+    # Neither a few spikes nor any number of dropouts are noise.
+    turn = min(zigzag(now, state.surprise), 3 * noise_limit(channel, healthy)) * (state.sign != RAILED)
     state.zigzag = np.sqrt(state.zigzag**2 + (turn**2 - state.zigzag**2) / ZIGZAG_ROWS)
     state.noise = np.sqrt(state.noise**2 + (zigzag(now, state.surprise) ** 2 - state.noise**2) / 10)
     state.surprise = now
@@ -193,18 +194,20 @@ def is_dead_load(state: Record, channel: Record, healthy: Record, pace_s: float)
     gap = unheeded(state, pace_s)
     fell_at_once = abs(state.entry) > 3 * channel.error and gap > 0.6 * abs(state.entry)
     return gap > max(3 * channel.error, 1.5 * healthy.unheeded) and (
-        fell_at_once or state.frozen_s > 3 * healthy.rest_s
+        fell_at_once or state.frozen_s > max(3 * healthy.rest_s, MEMORY_PACES * pace_s)
     )
 
 
 @njit(cache=True)
-def is_stuck(state: Record, healthy: Record, pace_s: float, caution: float) -> bool:
+def is_stuck(state: Record, channel: Record, healthy: Record, pace_s: float, caution: float) -> bool:
     """Frozen for longer, while its estimates moved further, than in the healthy logs."""
     moved = state.move / max(healthy.move, LEAST_MOVE / 2)
     witnessed = state.witnessed / max(healthy.witnessed, LEAST_MOVE / 2)
     frozen = state.frozen_s / max(healthy.frozen_s, 2 * pace_s)
     enough = min(state.move, 2 * state.witnessed) > LEAST_MOVE
-    return enough and frozen * min(moved, 1.5 * witnessed, 10.0) > 3 * caution**2
+    # A coarse sensor can rest for long by chance, so it also has to be wrong by now.
+    wrong = frozen > 8 or abs(state.residual[0]) > 2 * max(channel.resolution, channel.error)
+    return enough and wrong and frozen * min(moved, 1.5 * witnessed, 10.0) > 3 * min(caution, 2) ** 2
 
 
 @njit(cache=True)
@@ -220,8 +223,10 @@ def has_leapt(state: Record, healthy: Record) -> bool:
 
 
 @njit(cache=True)
-def has_jumped(state: Record, healthy: Record) -> bool:
-    return abs(state.jump) > max(LEAST_JUMP, 1.3 * healthy.jump, LEAST_HEAT_RATE * state.step_s[LASTING_ROWS - 1])
+def has_jumped(state: Record, healthy: Record, caution: float) -> bool:
+    return abs(state.jump) > max(
+        LEAST_JUMP * max(caution - 2, 1), 1.3 * healthy.jump, LEAST_HEAT_RATE * state.step_s[LASTING_ROWS - 1]
+    )
 
 
 @njit(cache=True)
@@ -229,7 +234,12 @@ def has_stepped(state: Record, channel: Record, healthy: Record, caution: float)
     """A lasting step away from the estimate, slow or small enough that heat could have made it."""
     away = state.step * state.residual[0] > 0 and abs(state.residual[0]) > max(LEAST_JUMP, 3 * channel.error)
     in_a_gap = state.step_s[LASTING_ROWS - 1] > 3 * state.step_s[0]
-    return away and not in_a_gap and abs(state.jump) > max(LEAST_JUMP, 1.1 * caution * healthy.jump, 2 * channel.error)
+    return (
+        away
+        and not in_a_gap
+        and abs(state.jump)
+        > max(LEAST_JUMP * max(caution - 2, 1), 1.1 * min(caution, 2) * healthy.jump, 2 * channel.error)
+    )
 
 
 @njit(cache=True)
@@ -284,7 +294,7 @@ def _sign(states: Records, channels: Records, limits: Records, number: int, pace
         return STUCK if is_dead_load(state, channel, healthy, pace_s) else NONE
     if is_open(state, channel, healthy):
         return RAILED
-    if channel.role == SENSOR and is_stuck(state, healthy, pace_s, caution):
+    if channel.role == SENSOR and is_stuck(state, channel, healthy, pace_s, caution):
         return STUCK
     if is_noisy(state, channel, healthy, states[channel.peer]):
         return NOISE
@@ -293,11 +303,12 @@ def _sign(states: Records, channels: Records, limits: Records, number: int, pace
         state.size, state.before, state.calm_s = state.surprise, state.residual[1], 0.0
         return OFFSET
     if state.sign > OFFSET or (state.sign in (STEP, OFFSET) and is_back(state, channel, pace_s)):
-        state.rows = 0  # the way back is no new jump
+        for row in range(1, LASTING_ROWS + 1):  # the way back is no new jump
+            state.value[row], state.residual[row] = state.value[0], state.residual[0]
         return NONE
     if state.sign == OFFSET:
         return OFFSET
-    jumped = has_jumped(state, then) and abs(state.residual[0]) > abs(state.residual[-1]) / 3
+    jumped = has_jumped(state, then, caution) and abs(state.residual[0]) > abs(state.residual[-1]) / 3
     stepped = channel.role == SENSOR and state.sign != STEP and has_stepped(state, channel, then, caution)
     if (jumped or stepped) and _is_alone(states, channels, limits, number, True):
         state.size, state.before, state.calm_s = state.step, state.residual[-1], 0.0
@@ -375,7 +386,7 @@ def advance_signs(
         for number in range(0 if len(peaks) else len(states)):
             state = states[number]
             if state.silent_s == 0:
-                sign = _sign(states, channels, limits, number, pace_s, 1 + min(unfamiliar[row, 0], 1.0))
+                sign = _sign(states, channels, limits, number, pace_s, 1 + min(unfamiliar[row, 0], 4.0))
             # A row with no reading at all is a hole in the log, and says nothing of one sensor.
             elif state.silent_s > channels[number].silent_s + (0 if read else CALM_PACES * pace_s):
                 sign = MISSING

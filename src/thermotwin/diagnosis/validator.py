@@ -23,6 +23,7 @@ from thermotwin.models.familiarity import Familiarity
 from thermotwin.models.lags import lag_bank, start_bank
 from thermotwin.models.signals import DEPTH, LAG_TICKS
 from thermotwin.models.timescale import Timescale
+from thermotwin.models.touch_up import TouchUp
 from thermotwin.models.virtual_sensors import VirtualSensors
 
 LEAST_SPAN, MOST_SPAN = 32, 512  # rows tried at once; whatever follows a change of belief is worked out again
@@ -42,6 +43,7 @@ class Validator:
     sensors: VirtualSensors
     normal: Normal
     familiarity: Familiarity
+    touch_ups: tuple[TouchUp | None, ...]  # for each temperature
 
     def __post_init__(self) -> None:
         count, views = len(self.roles.channels), self.normal.views
@@ -53,6 +55,9 @@ class Validator:
             raise ValueError("the views are out of order")
         expect(self.familiarity.loads, None, below=count)
         expect(self.familiarity.ambients, None, below=count)
+        for _, touch_up in zip(self.roles.temperatures, self.touch_ups, strict=True):
+            if touch_up and (len(touch_up.uses), touch_up.forest.width) != (count, len(self.sensors.mean) + 1):
+                raise ValueError("a stand-in belongs to other virtual sensors")
         expect(np.bincount(self.sensors.group[count:]), None, below=count + 1)
 
     def start(self, ledger: Ledger, scales: Mapping[str, Scale]) -> "Validation":
@@ -114,6 +119,10 @@ class Validation:
         self.conditions, self.belief = validator.familiarity.start(), Belief()
         self.for_signs, self.for_scores = validator.wiring(self.belief)
         self.quality = np.zeros(len(validator.roles.temperatures), np.int8)
+        self.touch_ups: dict[int, TouchUp] = {}
+        for touch_up in filter(None, validator.touch_ups):  # so that nothing is compiled when a sensor breaks
+            touch_up(validator.sensors.mean[None], np.zeros(1))
+            break
         self.narrator = Narrator(
             Wording(validator.roles, validator.normal, validator.peers, scales, timescale.pace_s), ledger
         )
@@ -136,16 +145,18 @@ class Validation:
         while start < len(time):
             block = slice(start, start + span)
             features, done = self._run(scaled[block], step_s[block], values[block], novel[block], results[block])
-            self._mark(checked, slice(start, start + done))
+            self._mark(checked, slice(start, start + done), features[:done])
             start, span = start + done, min(2 * span, MOST_SPAN)
             if done < len(features):
-                self._reconsider(float(time[start]), values[start], features[done], results[start])
-                self._mark(checked, slice(start, start + 1))
+                now = self._reconsider(float(time[start]), values[start], features[done], results[start])
+                self._mark(checked, slice(start, start + 1), now[None])
                 start, span = start + 1, LEAST_SPAN
         return checked
 
-    def _mark(self, checked: Checked, rows: slice) -> None:
+    def _mark(self, checked: Checked, rows: slice, features: Floats) -> None:
         checked.quality[rows] = self.quality
+        for channel, touch_up in self.touch_ups.items():
+            checked.estimates[rows, channel] = touch_up(features, checked.estimates[rows, channel])
         for channel in self.belief.broken:
             is_sensor = channel < len(self.quality)
             checked.validated[rows, channel] = checked.estimates[rows, channel] if is_sensor else np.nan
@@ -176,7 +187,8 @@ class Validation:
             values, step_s, estimates, novel, channels, peaks, self.signs, self.no_peaks, scale.period_s, scale.pace_s
         )
 
-    def _reconsider(self, time: float, values: Floats, features: Floats, results: Floats) -> None:
+    def _reconsider(self, time: float, values: Floats, features: Floats, results: Floats) -> Floats:
+        """Judge afresh, and give the row's features as they now stand."""
         before, count, sensors = self.belief, len(self.signs), len(self.quality)
         evidence = self._evidence()
         self.belief = belief = judge(evidence, before)
@@ -198,10 +210,16 @@ class Validation:
             self.scores["alarm"], np.maximum(self.scores["told"], abs(self.scores["fast"])), 0
         )
         self.quality = np.select([broken, suspect], [Quality.SUBSTITUTED, Quality.SUSPECT])[:sensors].astype(np.int8)
+        self.touch_ups = {
+            channel: touch_up
+            for channel, touch_up in enumerate(self.validator.touch_ups)
+            if touch_up and broken[channel] and not (touch_up.uses & (broken | suspect)).any()
+        }
         rivals = {channel: evidence.rivals(channel) for channel in belief.suspect - before.suspect}
         self.narrator.tell(
             belief, Moment(time, values, results[:count], excess, signs_now, self.scores[:count], rivals)
         )
+        return features
 
     def _evidence(self) -> Evidence:
         validator, sign, sensors = self.validator, self.signs["sign"], len(self.quality)

@@ -13,16 +13,17 @@ from thermotwin.diagnosis.calibration import calibrate
 from thermotwin.diagnosis.healthy import Healthy
 from thermotwin.diagnosis.validator import Validator
 from thermotwin.models.familiarity import Familiarity
-from thermotwin.models.sensor_fit import fit_sensors
+from thermotwin.models.sensor_fit import View, choose_views, fit_sensors
 from thermotwin.models.signals import DEPTH, Signals, learn_signals
 from thermotwin.models.timescale import measure
+from thermotwin.models.touch_up import MOST_ROWS, TouchUp, fit_touch_ups
 from thermotwin.models.virtual_sensors import VirtualSensors
 
 MOST_TOGETHER = 40  # temperatures in one validator, whose cost grows with their cube
 SAMPLE_ROWS = 5000
 
 
-def fit_validators(logs: Sequence[Rows], roles: Roles, progress: Progress) -> list[tuple[Validator, Floats]]:
+def fit_validators(logs: Sequence[Rows], roles: Roles, seed: int, progress: Progress) -> list[tuple[Validator, Floats]]:
     """Each validator, with its temperatures' cross-validated residuals."""
     timescale, sections = measure(logs, len(roles.temperatures)), _sections(logs, roles)
     learnt = []
@@ -34,16 +35,22 @@ def fit_validators(logs: Sequence[Rows], roles: Roles, progress: Progress) -> li
         def within(task: str, done: float, number: int = number) -> None:
             progress(task, (number + done) / len(sections))
 
-        sensors, held_out = fit_sensors(signals, healthy.grams(signals), section, None, within)
+        grams = healthy.grams(signals)
+        sensors, held_out = fit_sensors(
+            signals, grams, choose_views(signals, grams, section, healthy.climb > 0), within
+        )
         normal, residuals = calibrate(healthy, sensors, held_out)
         causes, thermal = np.isin(section.channels, section.causes), signals.thermal[: len(columns)]
         blank = Familiarity.blank(np.flatnonzero(causes & ~thermal), np.flatnonzero(causes & thermal))
         familiarity = _taught(blank, healthy, signals)
-        learnt.append((Validator(section, columns, timescale, sensors, normal, familiarity), residuals))
+        touch_ups = _touch_ups(sensors, healthy, seed, within)
+        learnt.append((Validator(section, columns, timescale, sensors, normal, familiarity, touch_ups), residuals))
     return learnt
 
 
-def refit(base: Validator, logs: Sequence[Rows], changed: bool, progress: Progress) -> tuple[Validator, Floats]:
+def refit(
+    base: Validator, logs: Sequence[Rows], changed: bool, seed: int, progress: Progress
+) -> tuple[Validator, Floats]:
     """Learn from new logs and from the Gram matrices that `base` kept of its own.
 
     If the machine has `changed`, the old logs are first shifted to its new levels, and count for less.
@@ -56,11 +63,23 @@ def refit(base: Validator, logs: Sequence[Rows], changed: bool, progress: Progre
     grams = np.zeros((max(len(new), len(old)), *new.shape[1:]))
     grams[: len(new)] += new
     grams[: len(old)] += old
-    groups = [before.target[before.group == group].tolist() for group in range(1, before.group.max() + 1)]
-    sensors, held_out = fit_sensors(before.signals, grams, base.roles, groups, progress)
+    views = list(map(View, before.target, before.group, before.sees))
+    sensors, held_out = fit_sensors(before.signals, grams, views, progress)
     normal, residuals = calibrate(healthy, sensors, held_out)
     familiarity = _taught(base.familiarity, healthy, before.signals)
-    return replace(base, sensors=sensors, normal=normal.joined(base.normal), familiarity=familiarity), residuals
+    learnt = sensors, normal.joined(base.normal), familiarity, _touch_ups(sensors, healthy, seed, progress)
+    return Validator(base.roles, base.columns, base.timescale, *learnt), residuals
+
+
+def _touch_ups(sensors: VirtualSensors, healthy: Healthy, seed: int, progress: Progress) -> tuple[TouchUp | None, ...]:
+    rows = np.flatnonzero(healthy.usable)
+    picked = np.zeros(len(healthy.usable), bool)
+    picked[rows[:: 1 + len(rows) // MOST_ROWS]] = True
+    features = np.concatenate([features[picked[block]] for _, block, features in healthy.features(sensors.signals)])
+    # Trees cannot be carried over from earlier logs, so they count by the share of all rows that they have seen.
+    trust = len(rows) / sensors.grams[:, -1, -1].sum()
+    readings = healthy.rows.values[picked, : len(healthy.roles.temperatures)]
+    return fit_touch_ups(sensors, features, readings, trust, seed, progress)
 
 
 def _taught(familiarity: Familiarity, healthy: Healthy, signals: Signals) -> Familiarity:

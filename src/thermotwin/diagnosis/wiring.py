@@ -15,6 +15,7 @@ import os, json
 LOST_CHANNEL_RMS = json.loads(os.environ.get("TUNE", "{}")).get(
     "lost", 5.0
 )  # a limit widens by this many times the error that losing channels adds
+WATCHED_START = 5.0
 ROOM_C = 20.0  # stands in for the ambient where no view has one
 
 
@@ -64,6 +65,8 @@ def wire_scores(sensors: VirtualSensors, views: Records, broken: Bools, suspect:
     for lag in range(1, DEPTH):
         slopes = weights[:, 0, lag:-1:DEPTH]
         views["start"][:, lag] = np.sqrt(np.abs((slopes @ sensors.covariance[lag::DEPTH, lag::DEPTH] * slopes).sum(1)))
+    # A temperature's limit has a floor that covers the rest; that of a watched channel has none.
+    views["start"][np.isnan(views["low"][sensors.target])] *= WATCHED_START
 
     # Unfamiliar loads can upset two things: how far a sensor stands from the closest temperature that its view may
     # use, and how far the estimate departs from simply following that temperature.

@@ -1,5 +1,7 @@
 """Learning virtual sensors, and the groups of temperatures that heat together, from fold Gram matrices."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from thermotwin.core.arrays import Bools, Floats
@@ -14,44 +16,50 @@ MOST_SIGNALS = 16  # in any one fit; of more, those that a first fit leans on mo
 GROUP_CONTRAST = 1.3  # a cluster is a group when the next join is this much looser
 
 
+class View(NamedTuple):
+    target: int
+    group: int
+    sees: Bools
+
+
+def choose_views(signals: Signals, grams: Floats, roles: Roles, climbing: Bools) -> list[View]:
+    """Each channel from all that may explain it, then each group's members from outside it; group 0 is the whole.
+
+    A temperature that was still `climbing` as every log ended tells the time more than the heat, so only its like
+    may use it.
+    """
+    sensors, number = len(roles.temperatures), np.arange(len(roles.channels))
+    causes = np.isin(roles.channels, roles.causes)
+
+    def view(target: int, group: int, members: list[int]) -> View:
+        usable = (causes | (number < sensors)) & (~climbing | climbing[target])
+        return View(target, group, usable & ~np.isin(number, members))
+
+    everything = list(range(sensors))
+    views = [view(n, -1, [n]) for n in range(sensors + len(roles.inputs))]
+    # A command is known and needs no estimate. What is merely watched is explained by the causes alone.
+    views += [View(n, -1, causes & ~causes[n]) for n in number[len(views) :].tolist()]
+    groups = [everything] if sensors > 1 else []
+    if sensors > 2:
+        folds = Folds(grams, unity_prior(signals))
+        groups += _groups(folds, [_fit(folds, signals, n, causes) for n in everything])
+    return views + [view(n, group, members) for group, members in enumerate(groups) for n in members]
+
+
 def fit_sensors(
-    signals: Signals, grams: Floats, roles: Roles, groups: list[list[int]] | None, progress: Progress
+    signals: Signals, grams: Floats, views: list[View], progress: Progress
 ) -> tuple[VirtualSensors, Floats]:
     """The virtual sensors, and their weights as learnt without each fold: views × folds × (features + 1)."""
-    folds = Folds(grams, unity_prior(signals))
-    channels, sensors = len(roles.channels), len(roles.temperatures)
-    number = np.arange(channels)
-    is_sensor, explains = number < sensors, number < sensors + len(roles.causes)
-    causes = explains & ~is_sensor
-
-    # A command is known and needs no estimate. What is merely watched is explained by the causes alone.
-    own = [
-        explains & (number != n) if name in (*roles.temperatures, *roles.inputs) else causes
-        for n, name in enumerate(roles.channels)
-    ]
-    views = [
-        (n, -1, sees & (name not in roles.heaters))
-        for n, (name, sees) in enumerate(zip(roles.channels, own, strict=True))
-    ]
-    whole = [(n, 0, causes) for n in range(sensors)] if sensors > 1 else []
-    fits = {view[:2]: _fit(folds, signals, view[0], view[2]) for view in whole}
-    views += whole
-    if groups is None:
-        groups = _groups(folds, list(fits.values())) if sensors > 2 else []
-    for group, members in enumerate(groups, start=1):
-        views += [(n, group, explains & ~np.isin(number, members)) for n in members]
-    for done, (target, group, sees) in enumerate(views):
+    folds, fits = Folds(grams, unity_prior(signals)), []
+    for done, view in enumerate(views):
         progress("Learning virtual sensors", done / len(views))
-        if (target, group) not in fits:
-            fits[target, group] = _fit(folds, signals, target, sees)
-
+        fits.append(_fit(folds, signals, view.target, view.sees))
     target, group, sees = (np.array(column) for column in zip(*views, strict=True))
-    weights = np.array([fits[view[:2]].weights for view in views]) * signals.scale[target, None, None]
+    weights = np.array([fit.weights for fit in fits]) * signals.scale[target, None, None]
     weights[..., -1] += signals.centre[target, None]
-    errors = np.sqrt([fits[view[:2]].error for view in views]) * signals.scale[target]
-    kept = np.concatenate(
-        [weights[:, -1:], main_spreads((weights[:, :-1] - weights[:, -1:]) / np.sqrt(len(grams)), grams)], axis=1
-    )
+    errors = np.sqrt([fit.error for fit in fits]) * signals.scale[target]
+    spreads = main_spreads((weights[:, :-1] - weights[:, -1:]) / np.sqrt(len(grams)), grams)
+    kept = np.concatenate([weights[:, -1:], spreads], axis=1)
     return VirtualSensors(signals, grams, target, group, sees, kept, errors), weights[:, :-1]
 
 
