@@ -304,3 +304,24 @@ def test_chunks_give_the_rows_of_the_whole(form, tmp_path, monkeypatch):
 def test_a_first_row_with_a_damaged_time_is_left_out_aloud(read_text, remarks):
     assert len(read_text(table(["#REF!", 1, 2, 3]))) == 3
     assert "line 2" in remarks[0]
+
+
+def test_the_end_of_a_day_may_be_hour_24(read_text):
+    stamps = [f"2024-03-{day} {hour:02}:00" for day in (24, 25) for hour in range(1, 25)]
+    assert_array_equal(read_text(table(stamps)).time, unix(2024, 3, 24, 1) + 3600 * np.arange(48))
+
+
+def test_seconds_that_run_beat_a_date_that_stands_still(read_text):
+    assert list(read_text(table((f"2024-03-24,{i}" for i in range(5)), "date,seconds,t1")).time) == [0, 1, 2, 3, 4]
+
+
+def test_a_channel_that_begins_with_an_unknown_word_is_said_aloud(read_text, remarks):
+    text = "time,a,CH1\n" + "".join(f"{i},1,{'Bruch' if i < 700 else i}\n" for i in range(800))
+    read_text(text)
+    assert "--unit" in remarks[0]
+    assert read_text(text, units={"CH1": "C"})["CH1"][-1] == 799
+
+
+def test_a_lone_quote_is_no_reading(read_text, capfd):
+    assert np.isnan(read_text(table(range(700)) + '700,"\n701,"\n')["t1"][-1])
+    assert not capfd.readouterr().err

@@ -26,7 +26,8 @@ def test_what_is_no_sensor_is_left_out_with_its_reason():
     roles = suggest_roles(log_of({
         "n": np.arange(ROWS), "T1 avg": t1, "T1 max": t1 + steps(5) / 100, "T2": heated(steps(1)), "T3": t1, "T4": 25.0,
         "Temp setpoint": steps(2), "Ambient (°C)": steps(3) / 10, "Power (W)": steps(0), "Pressure": steps(4),
-        "anomaly": steps(6) > 90, "mode": ["a", "b"] * (ROWS // 2), "Torque": (steps(7) - 10 + np.arange(ROWS) % 9).round() % 4096,
+        "anomaly": steps(6) > 90, "mode": ["a", "b"] * (ROWS // 2),
+        "Torque": (steps(7) - 10 + np.arange(ROWS) % 9).round() % 4096,
     }))  # fmt: skip
     assert roles.temperatures == ("T1 avg", "T2")
     assert (roles.inputs, roles.watched) == (("Ambient (°C)", "Power (W)"), ("Pressure",))

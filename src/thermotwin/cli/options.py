@@ -23,6 +23,7 @@ from thermotwin.core.errors import InputError
 from thermotwin.core.progress import Progress, silent
 
 if TYPE_CHECKING:
+    from thermotwin.core.asset import Asset
     from thermotwin.core.log import Log
 
 Logs = Annotated[list[Path], typer.Argument(metavar="LOG", help="Log files, or folders of them: one history.")]
@@ -124,12 +125,13 @@ class Reading:
 
     def read_all(self, paths: Sequence[Path]) -> list["Log"]:
         """One log for each file, oldest first. A folder that `run` recorded is one log."""
+        from thermotwin.formats.history import joined
         from thermotwin.formats.reader import read_all
-        from thermotwin.historian.logs import read_history
 
         recorded, files = _sorted_out(paths)
         with progress() as show:
-            return [*map(read_history, recorded), *(read_all(files, progress=show, **self.keywords()) if files else ())]
+            logs = [joined(list(_recorded_chunks(folder, show))) for folder in recorded]
+            return logs + (read_all(files, progress=show, **self.keywords()) if files else [])
 
     def read(self, paths: Path | Sequence[Path]) -> "Log":
         """Everything as one log."""
@@ -140,22 +142,29 @@ class Reading:
     def read_chunks(self, paths: Path | Sequence[Path], show: Progress = silent) -> Iterator["Log"]:
         """The rows of `read_all` in bounded memory. Each chunk's `source` is its file."""
         from thermotwin.formats.reader import read_chunks
-        from thermotwin.historian import logs
-        from thermotwin.historian.history import History
 
         recorded, files = _sorted_out([paths] if isinstance(paths, Path) else paths)
         for folder in recorded:
-            with History(folder) as history:
-                yield from logs.read_chunks(history, progress=show)
+            yield from _recorded_chunks(folder, show)
         if files:
             yield from read_chunks(files, progress=show, **self.keywords())
 
 
+def _recorded_chunks(folder: Path, show: Progress) -> Iterator["Log"]:
+    from thermotwin.historian.history import History
+    from thermotwin.historian.logs import read_chunks
+
+    with History(folder) as history:
+        yield from read_chunks(history, progress=show)
+
+
 def _sorted_out(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
     """The folders that `run` recorded in, and the rest."""
-    from thermotwin.historian.logs import is_data_folder
+    recorded = list(filter(os.path.isdir, paths))  # unlike Path.is_dir, it takes any name
+    if recorded:
+        from thermotwin.historian.logs import is_data_folder
 
-    recorded = [path for path in paths if os.path.isdir(path) and is_data_folder(path)]  # noqa: PTH112 (never raises)
+        recorded = list(filter(is_data_folder, recorded))
     return recorded, [path for path in paths if path not in recorded]
 
 
@@ -188,7 +197,7 @@ class RoleOptions:
         return self.roles() | {"limits": self.limits()}
 
     @functools.cached_property
-    def _asset(self) -> Any:
+    def _asset(self) -> "Asset":
         from thermotwin.core.asset import Asset
 
         return Asset.load(self.asset or "")

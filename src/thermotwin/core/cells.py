@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from thermotwin.core.arrays import Floats
-from thermotwin.core.names import is_temperature, known_unit
+from thermotwin.core.names import factor_between, is_temperature, known_unit
 
 MOST_STATES = 200  # a column with more words than this is free text
 
@@ -22,13 +22,12 @@ _quantity = re.compile(_QUANTITY, re.ASCII | re.DOTALL).match
 
 _NO_READING = re.compile(
     r"[\W_]*|#.*|[-+]?(?:nan|inf(?:inity)?|over\w*|under\w*|o\.?l\.?)|n/?a|n\.a\.|null|none|nil|undefined|missing|unknown"
-    r"|unavailable|invalid|bad(?: input)?|err(?:or)?|burn ?out|open ?tc|otc|no ?(?:data|value|reading|sensor|probe)",
+    r"|unavailable|invalid|bad(?: input)?|err(?:or)?|burn ?out|open(?: ?tc)?|otc|no ?(?:data|value|reading|sensor|probe)",
     re.I,
 )
 _SWITCH = dict.fromkeys(("on", "true", "yes", "ein", "wahr", "vrai", "running", "run"), "1") | dict.fromkeys(
     ("off", "false", "no", "aus", "falsch", "faux", "stopped", "stop"), "0"
 )
-_PREFIXES = {"m": 1e-3, "": 1.0, "k": 1e3, "M": 1e6}
 
 
 def number_in(cell: str) -> tuple[str, str] | None:
@@ -128,13 +127,7 @@ class Cells:
     def _factor(self, suffix: str) -> float | None:
         """Dashboards export 900 W in one row and 1.2 kW in the next."""
         unit = known_unit(suffix)
-        if not suffix or (unit and self.unit in ("", unit)):
-            return 1.0
-        for theirs, size in _PREFIXES.items():
-            for ours, our_size in _PREFIXES.items():
-                if unit.startswith(theirs) and unit[len(theirs) :] and self.unit == ours + unit[len(theirs) :]:
-                    return size / our_size
-        return None
+        return 1.0 if not suffix or (unit and not self.unit) else factor_between(unit, self.unit)
 
     def _codes(self, text: pl.Series) -> Floats:
         for word in text.drop_nulls().unique(maintain_order=True).head(self.most_states + 1):

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import product
 
 from thermotwin.core.units import TEMPERATURE_SCALES
 
@@ -21,6 +22,7 @@ _OTHER_UNITS = re.compile(
     r"|(?:k?m|mm|l|ml|kg|m3|W)/(?:s|s2|s\^2|min|h|m2|m\^2)",
     re.I,
 )
+_PREFIXES = {"m": 1e-3, "": 1.0, "k": 1e3, "M": 1e6}
 _BRACKETS = re.compile(r"\(([^()]*)\)|\[([^\[\]]*)\]|\{([^{}]*)\}")
 _SUFFIX = re.compile(rf"(?:\s*[,/]\s*|\s+in\s+|[\s_]+|(?=[°º]))({_DEGREE} ?[CFK]|[^\s_,/°º]+)$", re.I)
 _SERIAL_NUMBER = re.compile(r"\(?\b(?:[A-Z]{2,4} )?S/N:.*")
@@ -46,6 +48,15 @@ def known_unit(text: str) -> str:
     return text.upper() if text in ("w", "v", "a") else text if _OTHER_UNITS.fullmatch(text) else ""
 
 
+def factor_between(unit: str, wanted: str) -> float | None:
+    """1000 from kW to W; None unless the units differ by a prefix at most."""
+    for theirs, ours in product(_PREFIXES, repeat=2):
+        base = unit.removeprefix(theirs)
+        if base and (unit, wanted) == (theirs + base, ours + base):
+            return _PREFIXES[theirs] / _PREFIXES[ours]
+    return None
+
+
 @lru_cache(maxsize=4096)
 def words(name: str) -> str:
     """The name's words in lower case, without accents, between single spaces: 'ModTemp1_Avg' is 'mod temp 1 avg'."""
@@ -57,9 +68,9 @@ def words(name: str) -> str:
 def split_unit(name: str) -> tuple[str, str]:
     """The name without its unit, and the unit: from 'T1 (degC)', 'T1 [°C]', 'T1, °C', 'T1/°C' or 'temp_c'."""
     text = _SERIAL_NUMBER.sub("", _plain(name)).strip() or _plain(name)
-    for found in reversed(list(_BRACKETS.finditer(text))):
-        stem = (text[: found.start()] + text[found.end() :]).strip()
-        if (unit := known_unit(found[0])) and _fits(stem, unit, set_off=True):
+    for bracket in reversed(list(_BRACKETS.finditer(text))):
+        stem = (text[: bracket.start()] + text[bracket.end() :]).strip()
+        if (unit := known_unit(bracket[0])) and _fits(stem, unit, set_off=True):
             return stem or text, unit
     if (found := _SUFFIX.search(text)) and (unit := known_unit(found[1])):
         stem = text[: found.start()]

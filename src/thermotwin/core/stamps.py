@@ -172,7 +172,10 @@ def _like(text: pl.Series, example: str, order: str) -> pl.Series:
         text = text.str.replace(r"(?i) ?([ap])\.? ?m\.?$", " ${1}M")
     if found["fraction"] and found["fraction"][0] != ".":
         text = text.str.replace(r"([:.]\d\d?[:.]\d\d?)[,:](\d+(?: .M)?)$", "${1}.${2}")
-    return _parsed(text, _format(found, order)) - int(1e6 * (offset_in(zone or "") or 0))
+    if found["hour"] == "24":  # the end of the day
+        text = text.set(~text.str.contains(r"[ T]24:").fill_null(False), None).str.replace("([ T])24:", "${1}23:")
+    shift_s = 3600 * (found["hour"] == "24") - (offset_in(zone or "") or 0)
+    return _parsed(text, _format(found, order)) + int(1e6 * shift_s)
 
 
 def _parsed(text: pl.Series, layout: str) -> pl.Series:

@@ -83,7 +83,7 @@ class Timeline:
 
         `timed` says that another column holds the time of day.
         """
-        cells = sample.drop_nulls().head(15) if sample.dtype == pl.String else []
+        cells = sample.drop_nulls().head(15).to_list() if sample.dtype == pl.String else []
         example = next((cell.strip() for cell in cells if stamps.order_matters(cell)), None)
         if example is None or given:
             self.order = stamps.Order(given, True) if given else None

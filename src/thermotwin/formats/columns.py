@@ -7,7 +7,7 @@ import polars as pl
 
 from thermotwin.core.cells import Cells
 from thermotwin.core.log import Decision
-from thermotwin.core.names import known_unit, listed
+from thermotwin.core.names import known_unit, listed, match
 from thermotwin.core.timeline import time_kind
 from thermotwin.formats.options import Options
 from thermotwin.formats.table import Table
@@ -18,6 +18,7 @@ JUDGED_ROWS = 200
 def plan_columns(table: Table, options: Options) -> dict[str, Cells]:
     """Columns that are blank and have no name are left out."""
     sample = table.sample.gather_every(1 + len(table.sample) // JUDGED_ROWS)
+    measured = match(options.units, sample.columns).values()
     cells = {}
     for column in table.sample:
         sparse = column.null_count() > len(column) / 2
@@ -26,6 +27,8 @@ def plan_columns(table: Table, options: Options) -> dict[str, Cells]:
             cells[column.name] = Cells("text")
         elif column.name not in table.unnamed or column.count():
             cells[column.name] = Cells.like(some, table.units.get(column.name, ""))
+            if column.name in measured:
+                cells[column.name].kind = "number"
     _settle_decimal(table, cells, options.decimal)
     return cells
 
@@ -54,11 +57,17 @@ def _settle_decimal(table: Table, cells: dict[str, Cells], given: str | None) ->
         table.decisions.append(Decision("numbers", "decimal comma" if mark == "," else "decimal point", "--decimal"))
 
 
-def keep_channels(table: Table, cells: dict[str, Cells]) -> None:
+def keep_channels(table: Table, cells: dict[str, Cells], tags: list[str]) -> None:
     """Leave out free text, and columns that only give the unit of the column before them."""
     for before, name in pairwise(list(cells)):
-        said = table.sample[name].drop_nulls().unique() if table.sample[name].dtype == pl.String else ()
-        if len(said) == 1 and (unit := known_unit(said[0])) and before in cells and cells[before].kind == "number":
+        said = table.sample[name].drop_nulls().unique().to_list() if table.sample[name].dtype == pl.String else []
+        if (
+            name not in tags
+            and len(said) == 1
+            and (unit := known_unit(said[0]))
+            and before in cells
+            and cells[before].kind == "number"
+        ):
             cells[before].unit = unit
             del cells[name]
     if texts := [name for name, plan in cells.items() if plan.kind == "text"]:

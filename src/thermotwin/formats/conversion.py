@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from thermotwin.core.cells import number_in
 from thermotwin.core.errors import InputError
 from thermotwin.core.frames import resolve_units
 from thermotwin.core.log import Decision, Log
@@ -39,7 +40,7 @@ class Conversion:
         for name in (*self.times.columns, *self.own_times):
             self.cells.pop(name, None)
         self.long = Long.suspect(table, self.cells, self.times.columns, options)
-        keep_channels(table, self.cells)
+        keep_channels(table, self.cells, self.long.tags if self.long else [])
         self.readings = {name: plan for name, plan in self.cells.items() if plan.kind != "status"}
         if not self.readings:
             raise InputError("it has no column of numbers beside the time. Check --separator and --header-row.")
@@ -57,6 +58,10 @@ class Conversion:
             chunks = in_order(chunks, self.options.row_order, self.decisions)
         yield from map(self._finished, chunks)
         self.decisions += self.account.decisions()
+        for name, plan in self.cells.items():
+            if not self.long and sum(bool(number_in(word)) for word in plan.states) > len(plan.states) / 2 > 5:
+                text = f"{name!r} begins with words and was read as a status, but holds numbers further down"
+                self.decisions.append(Decision("columns", text, "--unit", doubtful=True))
 
     def _rows(self) -> Iterator[Log]:
         for frame in self.table.blocks(self._plain()):

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -201,15 +201,14 @@ def _points(frame: pl.DataFrame) -> float:
     )
 
 
-def _parsed(block: str, separator: str, schema: dict[str, type[pl.DataType]], decimal_comma: bool) -> pl.DataFrame:
+def _parsed(block: str, separator: str, schema: Mapping[str, type[pl.DataType]], decimal_comma: bool) -> pl.DataFrame:
     """As numbers if every cell allows it; else as text; and line by line if quotes are out of place."""
-    as_text = dict.fromkeys(schema, pl.String)
     block, delimiter = _spaced(block, separator), _delimiter(separator)
-    content = block.encode()
-    for types in (schema, as_text):
+    as_text = dict.fromkeys(schema, pl.String)
+    for types in () if _odd_quotes(block, delimiter) else (schema, as_text):
         try:
             frame = pl.read_csv(
-                content,
+                block.encode(),
                 has_header=False,
                 schema=types,
                 separator=delimiter,
@@ -220,13 +219,17 @@ def _parsed(block: str, separator: str, schema: dict[str, type[pl.DataType]], de
             )
         except pl.exceptions.PolarsError:
             continue
-        if decimal_comma and types is schema and block.count(".") > _points(frame):  # Polars would read 1.234 as 1,234
-            continue
-        if '"' not in block or (len(frame) >= block.count("\n") and f'{delimiter} "' not in block):
+        if '"' in block and len(frame) < block.count("\n"):
+            break
+        if types is as_text or not decimal_comma or block.count(".") == _points(frame):  # it reads 1.234 as 1,234
             return frame
-        break
-    rows = [
-        [cell or None for cell in row[: len(schema)]] + [None] * (len(schema) - len(row))
-        for row in _rows(block, delimiter)
-    ]
-    return pl.DataFrame(rows, as_text, orient="row")
+    rows = [[cell or None for cell in row] + [None] * (len(schema) - len(row)) for row in _rows(block, delimiter)]
+    return pl.DataFrame([row[: len(schema)] for row in rows], as_text, orient="row")
+
+
+def _odd_quotes(block: str, delimiter: str) -> bool:
+    """A cell that is one quote makes Polars panic, and it does not see a quote that follows a space."""
+    if '"' not in block:
+        return False
+    flat = f"\n{block}\n".replace("\n", delimiter)
+    return f'{delimiter}"{delimiter}' in flat or f'{delimiter} "' in flat

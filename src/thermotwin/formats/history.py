@@ -9,7 +9,7 @@ import numpy as np
 from thermotwin.core.arrays import Floats
 from thermotwin.core.errors import InputError
 from thermotwin.core.log import Decision, Log
-from thermotwin.core.names import distinct, is_temperature, match
+from thermotwin.core.names import distinct, factor_between, is_temperature, match
 from thermotwin.core.units import TEMPERATURE_SCALES
 from thermotwin.formats.align import align
 
@@ -45,8 +45,10 @@ def joined(logs: Sequence[Log]) -> Log:
 
 
 def _converted(values: Floats, unit: str, wanted: str) -> Floats:
-    if unit == wanted or not {unit, wanted} <= TEMPERATURE_SCALES.keys():
+    if unit == wanted:
         return values
+    if not {unit, wanted} <= TEMPERATURE_SCALES.keys():
+        return values * (factor_between(unit, wanted) or 1.0)
     return TEMPERATURE_SCALES[wanted].from_celsius(TEMPERATURE_SCALES[unit].to_celsius(values))
 
 

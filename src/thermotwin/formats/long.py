@@ -58,6 +58,7 @@ class Long:
                 raise InputError(f"it has no column {listed(options.tag)}. It has: {listed(cells, 40)}.")
         elif not tags or not (value or _vary(table, tags)):
             return None
+        value = [name for name in value if name not in tags]
         values = value or [name for name in numbers if name not in tags]
         for name in tags:
             cells[name] = Cells("status", most_states=MOST_COLUMNS + 1)

@@ -56,7 +56,7 @@ def find_times(table: Table, cells: dict[str, Cells], options: Options) -> Times
         )
     if not names and (calendar := _calendar(sample)):
         return calendar
-    names = names or _stamp_columns(sample) or _number_columns(table, cells)
+    names = names or _best_columns(table, cells)
     if not names:
         return _untimed(table)
     times = from_columns(table, names, options)
@@ -99,7 +99,7 @@ def from_columns(table: Table, names: list[str], options: Options) -> Times:
     names = sorted(names, key=lambda name: time_kind(table.sample[name]) == "span")
     first = table.sample[names[0]]
     line = Timeline.like(first, options.time_unit or table.units.get(first.name, ""), options.offset_s)
-    line.cells.decimal = options.decimal or line.cells.decimal
+    line.cells.decimal = options.decimal or line.cells.decimal or table.decimal
     line.settle_order(
         first, lambda: (block[first.name] for block in table.blocks(())), options.date_order, len(names) > 1
     )
@@ -136,6 +136,20 @@ class _DateAndTime:
         return self.dates.clock.possible(self.dates.seconds(dates) + of_day)
 
 
+def _best_columns(table: Table, cells: dict[str, Cells]) -> list[str]:
+    """Dates and times come first, unless they stand still while a column of seconds runs."""
+    stamps = _stamp_columns(table.sample)
+    if stamps and table.sample.select(stamps).n_unique() > 2:
+        return stamps
+    numbers = _number_columns(table, cells)
+    return numbers if numbers and (not stamps or _runs(table, numbers[0], stamps)) else stamps
+
+
+def _runs(table: Table, name: str, stamps: list[str]) -> bool:
+    finer = table.sample[name].n_unique() > 2 * table.sample.select(stamps).n_unique()
+    return finer and _named_time(table, name) and not _MILLISECONDS.fullmatch(words(name))
+
+
 def _stamp_columns(sample: pl.DataFrame) -> list[str]:
     """Of several, the one that tells most rows apart."""
     kinds = {column.name: time_kind(column) for column in sample}
@@ -157,34 +171,33 @@ def _named_time(table: Table, name: str) -> bool:
 
 
 def _number_columns(table: Table, cells: dict[str, Cells]) -> list[str]:
-    """The first that is named like a time and runs one way; failing that, a first column that rises steadily."""
-    named = [name for name in table.sample.columns if _named_time(table, name)]
-    values = {
+    """The first that is named like a time and moves; failing that, a first column that rises steadily."""
+    numeric = [name for name, plan in cells.items() if plan.kind == "number"]
+    found = {
         name: cells[name].numbers(table.sample[name])
-        for name in {*named, table.sample.columns[0]}
-        if cells[name].kind == "number"
+        for name in numeric
+        if name == numeric[0] or _named_time(table, name)
     }
-    values = {name: numbers[np.isfinite(numbers)] for name, numbers in values.items() if np.isfinite(numbers).any()}
-    named = [name for name in named if name in values]
-    if (
-        len(named) > 1
-        and not (values[named[0]] % 1).any()
-        and number_scale(values[named[0]], named[0])[3]
-        and values[named[1]].max() <= 1
-    ):
-        return named[:2]  # a spreadsheet's date and time, both shown as numbers
-    for name in named:
-        steps = np.diff(values[name])
-        if not len(steps) or steps.any():
-            return [name]
-    first = table.sample.columns[0]
-    steps = np.diff(values.get(first, np.zeros(1)))
-    steady = len(steps) > 1 and np.median(steps) > 0 and np.mean(np.abs(steps / np.median(steps) - 1) < 0.3) > 0.9
-    return (
-        [first]
-        if steady and table.sample.width > 1 and not is_temperature(first, table.units.get(first, ""))
-        else named[:1]
-    )
+    values = {name: numbers[np.isfinite(numbers)] for name, numbers in found.items() if np.isfinite(numbers).any()}
+    named = [name for name in values if _named_time(table, name)]
+    if len(named) > 1 and _serial_and_fraction(named[0], values[named[0]], values[named[1]]):
+        return named[:2]
+    if moving := [name for name in named if np.ptp(values[name])]:
+        return moving[:1]
+    first = next(iter(values), "")
+    if not named and len(cells) > 1 and first == next(iter(cells)) and _steady(values[first]):
+        return [] if is_temperature(first, table.units.get(first, "")) else [first]
+    return named[:1]
+
+
+def _serial_and_fraction(name: str, days: Floats, fractions: Floats) -> bool:
+    """A spreadsheet's date and its time of day, both shown as numbers."""
+    return bool(not (days % 1).any() and number_scale(days, name)[3] and fractions.max() <= 1)
+
+
+def _steady(values: Floats) -> bool:
+    steps = np.diff(values)
+    return bool(len(steps) > 1 and np.mean(np.abs(steps - np.median(steps)) < 0.3 * np.median(steps)) > 0.9)
 
 
 def _calendar(sample: pl.DataFrame) -> Times | None:

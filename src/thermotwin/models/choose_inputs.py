@@ -35,9 +35,9 @@ def choose(temperatures: list[Floats], candidates: list[Floats], taken: int, mos
 
     The arrays are block means, rows × channels, one for each log. The first `taken` candidates are inputs already.
     """
-    change = _standard(np.concatenate([t[2:] - t[1:-1] for t in temperatures])).clip(-6, 6)
-    if len(change) < 4 * FOLDS:
+    if sum(len(t[2:]) for t in temperatures) < 4 * FOLDS:
         return {}
+    change = _standard(np.concatenate([t[2:] - t[1:-1] for t in temperatures])).clip(-6, 6)
     levels = _standard(np.concatenate([t[1:-1] for t in temperatures]))
     now, before = (_standard(np.concatenate([c[part] for c in candidates])) for part in (np.s_[2:], np.s_[1:-1]))
     terms = np.stack([now, before, _standard(now**2), _standard(before**2)], axis=2)

@@ -127,7 +127,8 @@ class _Draft:
 
     def _usable(self) -> dict[str, vocabulary.Meaning]:
         """What each channel that is worth a role seems to be. The others get their reason."""
-        meanings, seen = {}, {}
+        meanings: dict[str, vocabulary.Meaning] = {}
+        seen: dict[int, str] = {}
         for name, unit in self.history.units.items():
             meaning, reason = vocabulary.meaning_of(name, unit)
             pieces = self.history.pieces(name)
@@ -240,7 +241,8 @@ def _wraps(values: Floats, steps: Floats) -> bool:
     tops = np.outer(2.0 ** np.array([12, 16, 32]), 10.0 ** -np.arange(4))
     if values.min() < 0 or not ((top < tops) & (top > 0.998 * tops)).any():
         return False
-    return bool(np.abs(steps).max(initial=0) > 0.5 * top and np.mean(values == top) < 0.01)
+    saturated = np.mean(values[values > top / 2] == top) > 0.5
+    return bool(np.abs(steps).max(initial=0) > top / 2 and not saturated)
 
 
 def _may_be_heating(steps: Floats) -> bool:
