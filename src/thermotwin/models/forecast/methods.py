@@ -16,6 +16,7 @@ Method = Callable[..., Trained]  # takes (logs, roles, horizon_s, *, seed, progr
 
 METHODS: dict[str, Method] = {
     "default": default.fit,
+    "blend": default.fit,  # by its own name, which asks `fit` for a forecaster even with no horizon and no limit
     "converter": converter.fit,
 }
 RECIPES = {"sttr": Sttr(), **{variant: Sttr(variant) for variant in BRANCHES}}
