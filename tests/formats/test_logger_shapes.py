@@ -120,6 +120,14 @@ DATED = {
         "Tag,TI-1,TI-2\nDescription,Feed temperature,Drain temperature\nUnits,DEG F,DEG F\n" + rows("{t:%d-%b-%y %H:%M:%S},{a},{b}"),
         ("TI-1", "TI-2"), "°F",
     ),
+    "units on the time's row, names above them": (
+        "Instrument,Name=,R61\n,Zone 1,Zone 2\n,0 - 100,0 - 100\nDate/Time,°C,°C\n" + rows(ISO + ",{a},{b}"),
+        ("Zone 1", "Zone 2"), "°C",
+    ),
+    "a unit column before each value": (
+        "Date/Time,Unit,a,b,Unit\n" + rows(ISO + ",F,{a},{b},F"), ("a", "b"), "°F",
+    ),
+    "long, with no header": (rows("p," + ISO + ",{a}") + rows("q," + ISO + ",{b}"), ("p", "q"), None),
     "AM and PM in a column of their own": (
         "Date,Time,AM/PM,t1,t2\n" + rows("{t:%m/%d/%Y,%I:%M:%S,%p},{a},{b}"), ("t1", "t2"), None,
     ),
@@ -135,6 +143,7 @@ ELAPSED = {
     "milliseconds": ("millis,t1,t2\n" + rows("{s}000,{a},{b}"), ("t1", "t2"), None),
     "unit row for the time": ("t,t1,t2\nms,K,K\n" + rows("{s}000,{a},{b}"), ("t1", "t2"), "K"),
     "a frame's index first": (",time_s,t1,t2\n" + rows("{n},{s},{a},{b}"), ("t1", "t2"), None),
+    "serial monitor": (rows("{t:%H:%M:%S}.125 -> {a},{b}"), ("column 2", "column 3"), None),
     "time of day": ("Time,t1,t2\n" + rows("{t:%I:%M:%S %p},{a},{b}"), ("t1", "t2"), None),
     "minutes and seconds that wrap": ("Time,t1,t2\n" + rows("{t:%M:%S}.0,{a},{b}"), ("t1", "t2"), None),
     "interval in the preamble": ("Sample interval: 10 s\n\nNo,t1,t2\n" + rows("{n},{a},{b}"), ("t1", "t2"), None),

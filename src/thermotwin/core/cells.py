@@ -21,8 +21,9 @@ _GROUPED = {".": r"^[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?$", ",": r"^[-+]?[1-9]
 _quantity = re.compile(_QUANTITY, re.ASCII | re.DOTALL).match
 
 _NO_READING = re.compile(
-    r"[\W_]*|#.*|[-+]?(?:nan|inf(?:inity)?|over\w*|under\w*|o\.?l\.?)|n/?a|n\.a\.|null|none|nil|undefined|missing|unknown"
-    r"|unavailable|invalid|bad(?: input)?|err(?:or)?|burn ?out|open(?: ?tc)?|otc|no ?(?:data|value|reading|sensor|probe)",
+    r"[\W_]*|#.*|[-+]?(?:nan|inf(?:inity)?|over\w*|under\w*|o\.?l\.?)|n/?a|n\.a\.|null|none|nil|undefined|missing"
+    r"|unknown|unavailable|invalid|bad(?: input)?|err(?:or)?|burn ?out|open(?: ?tc)?|otc"
+    r"|no ?(?:data|value|reading|sensor|probe)",
     re.I,
 )
 _SWITCH = dict.fromkeys(("on", "true", "yes", "ein", "wahr", "vrai", "running", "run"), "1") | dict.fromkeys(

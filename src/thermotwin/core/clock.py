@@ -20,6 +20,8 @@ _SPELLINGS = {
     "d": "d|days?|tage",
 }
 _UNIX_S = (6e8, 4.1e9)  # 1989 to 2099: no log has run for that long, so such a number is a date
+_SINCE_1904_S = (3.3e9, 4.1e9)  # as Unix time, after 2074; as LabVIEW counts, 2008 to 2033
+_SECONDS_1904_TO_1970 = 2_082_844_800.0
 _SERIALS = (32874, 73050)  # the same years, as a spreadsheet's day numbers
 _SERIAL_OF_1970 = 25569
 _LATEST_S = 2.5e11  # Python's dates end in the year 9999
@@ -63,6 +65,8 @@ def number_scale(values: Floats, name: str, unit: str = "") -> tuple[str, bool, 
     stated = next((key for key, spelt in _SPELLINGS.items() if re.search(rf"\b(?:{spelt})\b", said)), None)
     values = values[:200][np.isfinite(values[:200])]
     first = float(values[0]) if len(values) else 0.0
+    if _SINCE_1904_S[0] < first < _SINCE_1904_S[1] and not stated:
+        return "seconds since 1904", True, 1.0, -_SECONDS_1904_TO_1970
     for key in [stated] if stated else ["s", "ms", "us", "ns"]:
         if _UNIX_S[0] < first * TIME_UNITS[key] < _UNIX_S[1]:
             return f"Unix time in {key}", True, TIME_UNITS[key], 0.0

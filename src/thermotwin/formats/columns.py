@@ -1,7 +1,7 @@
 """How each of a table's columns is to be read."""
 
+import re
 from collections import Counter
-from itertools import pairwise
 
 import polars as pl
 
@@ -58,18 +58,20 @@ def _settle_decimal(table: Table, cells: dict[str, Cells], given: str | None) ->
 
 
 def keep_channels(table: Table, cells: dict[str, Cells], tags: list[str]) -> None:
-    """Leave out free text, and columns that only give the unit of the column before them."""
-    for before, name in pairwise(list(cells)):
+    """Leave out free text, and columns that only give the unit of the numbers before them, or else after them."""
+    names = list(cells)
+    for place, name in enumerate(names):
         said = table.sample[name].drop_nulls().unique().to_list() if table.sample[name].dtype == pl.String else []
-        if (
-            name not in tags
-            and len(said) == 1
-            and (unit := known_unit(said[0]))
-            and before in cells
-            and cells[before].kind == "number"
-        ):
-            cells[before].unit = unit
-            del cells[name]
+        if name not in tags and len(said) == 1 and (unit := known_unit(said[0])):
+            beside = names[place - 1 : place] + names[place + 1 : place + 2] * bool(re.search("(?i)unit|einheit", name))
+            if owner := next((cells[n] for n in beside if n in cells and cells[n].kind == "number"), None):
+                owner.unit = unit
+                del cells[name]
+    if table.heading and (extra := [name for name in names[-1:] if name in table.unnamed and name in cells]):
+        text = (
+            f"its rows have more cells than its header has names, as when decimal commas split a number: see {extra[0]}"
+        )
+        table.decisions.append(Decision("columns", text, doubtful=True))
     if texts := [name for name, plan in cells.items() if plan.kind == "text"]:
         table.decisions.append(Decision("columns", f"left out as text: {listed(texts)}"))
     for name in texts:

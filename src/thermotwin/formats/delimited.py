@@ -122,7 +122,9 @@ def _delimiter(separator: str) -> str:
 
 
 def _spaced(text: str, separator: str) -> str:
-    """With a tab for each gap, where spaces part the cells."""
+    """With a tab for each gap, where spaces part the cells. A serial monitor parts its own stamp by an arrow."""
+    if " -> " in text[:200]:
+        text = re.sub(r"(?m)^([\d:.]+) -> ", lambda stamp: stamp[1] + separator, text)
     if separator not in _GAPS:
         return text
     return _GAPS[separator].sub(lambda gap: gap[1] or "\t", re.sub(r"(?m)^[# \t]+", "", text))
@@ -170,6 +172,8 @@ def _rows(text: str, delimiter: str) -> Grid:
 
 
 def _quoted_row(lines: list[str], delimiter: str) -> tuple[list[str], int]:
+    if [cell_kind(line.split(delimiter)[0].strip('"')) for line in lines[:2]] in (["n", "n"], ["t", "t"]):
+        lines = lines[:1]  # the next line is a row of readings, whatever the quotes say
     for some, strict in ((lines, True), (lines[:1], False)):
         reader = csv.reader((line + "\n" for line in some), delimiter=delimiter, skipinitialspace=True, strict=strict)
         try:

@@ -13,6 +13,7 @@ TIME_NAME = re.compile(
     r"|ora|tijd|czas|aika|tid|время|дата|x value|millis|sec(?:ond)?s?|minutes|hours)\b"
     r"|时间|時[間刻]|日[期時付]|시간|^(?:t|tempo)$"
 )
+_WORTH = {"w": 1.0, "n": 0.7, "t": 0.0}  # of words, numbers and times, as names
 _UNIT_LABEL = re.compile(r"\b(?:units?|einheit\w*|unites?|unidad\w*|uom)\b")
 
 
@@ -28,7 +29,7 @@ def read_header(grid: Grid, table: Extent, given_row: int | None = None) -> Head
     """`given_row` counts from 1; 0 means that there is no header."""
     filled = [any(row[i : i + 1] not in ([], [""]) for row in grid[table.start :][:50]) for i in range(table.width)]
     above = [index for index in range(table.start) if any(grid[index])][-MOST_ROWS:]
-    scores = {index: _name_score(grid[index], filled) for index in above}
+    scores = {index: _name_score(grid[index], filled) * 1.03**place for place, index in enumerate(above)}
     row = max((index for index in above if scores[index] > 0), key=lambda i: (scores[i], i), default=None)
     if given_row is not None:
         row = given_row - 1 if given_row else None
@@ -62,15 +63,16 @@ def _name_score(row: list[str], filled: list[bool]) -> float:
     over = [cell for cell, used in zip(row, filled, strict=False) if used and cell]
     if len(over) < max(1, min(2, sum(filled) - 1), 0.4 * sum(filled)):
         return 0
-    worth = {"w": 1.0, "n": 0.7, "t": 0.0}
-    score = sum(0.3 if known_unit(cell) else worth[cell_kind(cell)] for cell in set(over))
-    if sum(filled) > 1 and (len(over) == 1 or over[0].endswith(":")):  # a title, or a setting and its value
+    units = [cell for cell in over if len(cell) > 1 and known_unit(cell)]
+    score = sum(0.3 if known_unit(cell) else _WORTH[cell_kind(cell)] for cell in set(over))
+    score += 0.5 * any(TIME_NAME.search(words(cell[:80])) for cell in over[:4])
+    if sum(filled) > 1 and (len(over) == 1 or any(cell[-1] in ":=" for cell in over[:2])):  # a title, or a setting
         score /= 4
     if re.match("(?i)desc|comment|beschr", over[0]):
         score /= 2
-    timed = any(TIME_NAME.search(words(cell[:80])) for cell in over[:4])
-    overhang = max(0, filled_width(row) - len(filled))
-    return (score + 0.5 * timed) * (len(over) / sum(filled)) / (1 + overhang / len(filled))
+    coverage = (len(over) - len(units) + (not row[0])) / sum(filled)  # the time often has no name
+    overhang = max(0, filled_width(row) - len(filled)) / len(filled)
+    return score * max(min(coverage, 1), 0.1) / (1 + overhang)
 
 
 def _unit_row(rows: Grid, filled: list[bool]) -> list[str]:

@@ -113,7 +113,7 @@ class Long:
 
     def _name(self, log: Log, tags: list[str], row: int, value: str) -> str:
         parts = [_word(log, tag, row) for tag in tags]
-        if not _VALUE.fullmatch(words(split_unit(value)[0])):
+        if len(self.values) > 1 or not (_VALUE.fullmatch(words(split_unit(value)[0])) or value.startswith("column ")):
             parts.append(value)
         return " ".join(filter(None, parts))
 
