@@ -8,7 +8,6 @@ from live import Tables, asset_of, device_of, eventually
 
 from thermotwin.core.errors import InputError
 from thermotwin.core.gap import Gap
-from thermotwin.devices import server as server_module
 from thermotwin.devices.links import check_outputs, open_links
 from thermotwin.devices.probe import probe
 from thermotwin.devices.registers import Span, batches, decode, encode, proportioned
@@ -91,7 +90,7 @@ def test_a_bad_reply_never_shifts_a_reading(transport, mishaps):
 @given(noise=st.binary(min_size=1, max_size=40))
 def test_any_bytes_in_reply_are_a_problem_and_no_reading(noise):
     with pytest.MonkeyPatch.context() as patch, ModbusServer({1: Tables(holding={0: 7})}, "rtu") as server:
-        patch.setattr(server, "_reply", lambda line, frame: server_module.os.write(line, b"\x01\x03" + noise))
+        patch.setattr(server, "_reply", lambda line, frame: line.write(b"\x01\x03" + noise))
         (found,) = probe(asset_of(device_of(server, timeout_s=0.01), {"t": {"register": 0}}))
     assert found.value is None and found.problem
 

@@ -1,4 +1,5 @@
 import math
+import threading
 import time
 from itertools import islice
 
@@ -10,7 +11,7 @@ from thermotwin.core.gap import Gap
 from thermotwin.devices.polled import PolledPlant
 from thermotwin.devices.probe import probe
 from thermotwin.devices.served import FAULTS, TRUTH, serve
-from thermotwin.devices.server import Mishap, ModbusServer
+from thermotwin.devices.server import ModbusServer
 from thermotwin.devices.simulator import Simulator
 from thermotwin.machines.block import Block
 from thermotwin.machines.catalog import MACHINES, make_machine
@@ -76,13 +77,16 @@ def test_missed_periods_are_counted_and_no_step_of_the_clock(plant_of):
 
 
 def test_a_slow_device_holds_up_no_other_and_its_reading_goes_stale(plant_of):
-    with ModbusServer({1: Tables(holding={0: 5})}) as server:
+    memory, release = Tables(holding={0: 5}), threading.Event()
+    with ModbusServer({1: memory}) as server:
         devices = {"rack": BLOCK, "slow": device_of(server, timeout_s=60, stale_s=1)}
         asset = asset_of(None, {"t1": {}, "t": {"device": "slow", "register": 0}}, devices=devices, period_s=0.05)
         samples = filter(None, plant_of(asset).samples())
         next(sample for sample in samples if sample.readings["t"].value == 5)
-        server.mishaps.append(Mishap("late", 50))
+        memory.read = lambda *request: release.wait(60) and [5]
         stale = next(sample for sample in samples if list(sample.problems) == ["slow"])
+        release.set()
+        next(sample for sample in samples if not sample.problems)
     assert stale.problems == {"slow": "no answer in time"}
     assert (stale.readings["t"].gap, stale.readings["t1"].gap) == (Gap.SILENT, Gap.NONE)
 

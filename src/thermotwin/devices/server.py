@@ -10,6 +10,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from io import FileIO, RawIOBase
 from typing import Literal, NamedTuple, Protocol, Self
 
 from pymodbus.exceptions import ModbusException
@@ -56,7 +57,7 @@ class ModbusServer:
         self._units, self._idle = units, idle
         self._framer = FramerSocket(True, None) if transport == "tcp" else FramerRTU(True, None)
         self._closing = threading.Event()
-        self._buffers: dict[int, bytes] = {}  # by each open line's file descriptor
+        self._buffers: dict[RawIOBase, bytes] = {}  # by open line
         self._listener, self._terminal = None, None
         self.port: int | str
         if transport == "tcp":
@@ -70,7 +71,7 @@ class ModbusServer:
 
             line, self._terminal = os.openpty()
             tty.setraw(self._terminal)
-            self._buffers[line], self.port = b"", os.ttyname(self._terminal)
+            self._buffers[FileIO(line, "r+")], self.port = b"", os.ttyname(self._terminal)
         self._thread = threading.Thread(target=self._serve, name="modbus server", daemon=True)
         self._thread.start()
 
@@ -80,8 +81,10 @@ class ModbusServer:
     def __exit__(self, *exception: object) -> None:
         self._closing.set()
         self._thread.join()
-        for descriptor in [*self._buffers, *([] if self._terminal is None else [self._terminal])]:
-            os.close(descriptor)
+        for line in self._buffers:
+            line.close()
+        if self._terminal is not None:
+            os.close(self._terminal)
         if self._listener:
             self._listener.close()
 
@@ -93,16 +96,17 @@ class ModbusServer:
                 self._idle()
             for line in ready:
                 if isinstance(line, socket.socket):
-                    self._buffers[line.accept()[0].detach()] = b""
+                    with line.accept()[0] as connection:  # it stays open until its file is closed
+                        self._buffers[connection.makefile("rwb", buffering=0)] = b""
                     continue
                 try:
                     self._receive(line)
                 except (OSError, EOFError):
                     del self._buffers[line]
-                    os.close(line)
+                    line.close()
 
-    def _receive(self, line: int) -> None:
-        if not (data := os.read(line, 4096)):
+    def _receive(self, line: RawIOBase) -> None:
+        if not (data := line.read(4096)):
             raise EOFError
         data = b"" if self.unplugged else self._buffers[line] + data
         self._buffers[line] = b""
@@ -116,12 +120,12 @@ class ModbusServer:
                     self._reply(line, self._framer.buildFrame(_answer(self._units[request.dev_id], request)))
             self._buffers[line] = data[-self._framer.MAX_SIZE :]
 
-    def _reply(self, line: int, frame: bytes) -> None:
+    def _reply(self, line: RawIOBase, frame: bytes) -> None:
         kind, delay_s = self.mishaps.popleft() if self.mishaps else Mishap("none")
         if kind == "late":
             self._closing.wait(delay_s)
         flipped = frame[:3] + bytes([frame[3] ^ 0x40]) + frame[4:]  # RTU: the first data byte; TCP: the protocol id
-        os.write(line, {"short": frame[:-3], "corrupt": flipped, "lost": b""}.get(kind, frame))
+        line.write({"short": frame[:-3], "corrupt": flipped, "lost": b""}.get(kind, frame))
 
 
 def _answer(memory: Memory, request: ModbusPdu) -> ModbusPdu:

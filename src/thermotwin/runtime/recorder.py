@@ -22,6 +22,7 @@ ESTIMATE_WAIT_S = 0.3
 LOOK_EVERY_S = 0.05  # for requests
 ROLL_UP_EVERY_S, ROLL_UP_EVERY_ROWS = 30.0, 2000
 MOST_HELD_BYTES = 64 << 20  # of rows, while the disk refuses them
+MOST_HELD_ROWS = 20_000  # while the disk hangs
 MOST_WAITING_ROWS = 2000  # before a run that can wait for the disk does
 
 Errand = Callable[[], object]
@@ -32,7 +33,7 @@ class Recorder:
         self.requests: queue.SimpleQueue[tuple[int, Request]] = queue.SimpleQueue()
         self.problem: str | None = None
         self._writer, self._layout = writer, layout
-        self._rows: deque[Row] = deque(maxlen=MOST_HELD_BYTES // (8 * layout.dtype.itemsize + 1024))
+        self._rows: deque[Row] = deque(maxlen=MOST_HELD_ROWS)
         self._inbox: deque[tuple[list[Entry], list[Errand]]] = deque()
         self._blocks: deque[tuple[Floats, Records]] = deque()
         self._entries: list[Entry] = []
