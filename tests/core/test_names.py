@@ -47,3 +47,7 @@ def test_no_name_is_used_twice(wanted, available):
     found = match(wanted, available)
     assert len(set(found.values())) == len(found) and set(found.values()) <= set(available)
     assert len(set(distinct(wanted))) == len(wanted)
+
+
+def test_a_name_that_ends_in_its_unit_matches_itself_with_the_unit_added():
+    assert match(["output_kw"], ["output_kw (kW)"]) == {"output_kw": "output_kw (kW)"}

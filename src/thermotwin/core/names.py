@@ -118,6 +118,10 @@ def _squeezed(name: str) -> str:
     return re.sub(r"[\s_.]|(?<=\w)-(?=\w)", "", _plain(name).casefold())
 
 
+def _bare(name: str) -> str:
+    return _squeezed(split_unit(name)[0])
+
+
 def match(wanted: Iterable[str], available: Iterable[str]) -> dict[str, str]:
     """For each wanted name that has a counterpart, the available name: despite letter case, spaces and unit suffix.
 
@@ -125,13 +129,13 @@ def match(wanted: Iterable[str], available: Iterable[str]) -> dict[str, str]:
     """
     wanted, free = list(wanted), dict.fromkeys(available)
     found = {name: name for name in wanted if name in free}
-    for key in (_squeezed, lambda name: _squeezed(split_unit(name)[0])):
+    for keys in ((_squeezed, _squeezed), (_squeezed, _bare), (_bare, _squeezed), (_bare, _bare)):
         if len(found) == len(wanted):
             break
         groups: dict[str, tuple[list[str], list[str]]] = {}
         for side, names in enumerate((set(wanted) - set(found), free.keys() - set(found.values()))):
             for name in names:
-                groups.setdefault(key(name), ([], []))[side].append(name)
+                groups.setdefault(keys[side](name), ([], []))[side].append(name)
         found |= {a[0]: b[0] for a, b in groups.values() if len(a) == len(b) == 1 and _same_quantity(a[0], b[0])}
     return {name: found[name] for name in wanted if name in found}
 

@@ -62,7 +62,9 @@ def columns_of(log: Log) -> dict[str, Any]:
     for name, values in log.columns.items():
         unit = log.units.get(name, "")
         series = pl.Series(
-            f"{name} ({unit})" if unit and split_unit(name)[1] != unit else name, values, nan_to_null=True
+            f"{name} ({unit})" if unit and split_unit(name)[1].lower() != unit.lower() else name,
+            values,
+            nan_to_null=True,
         )
         if name in log.states:
             series = pl.Series(name, log.states[name], pl.String).gather(series.cast(pl.UInt32))

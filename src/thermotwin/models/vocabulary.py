@@ -48,7 +48,7 @@ def meaning_of(name: str, unit: str) -> tuple[Meaning, str]:
     thermal = is_temperature(name, unit)
     if _LABEL.search(said):
         return "other", "a label or an alarm"
-    if _SET_POINT.search(said):
+    if _SET_POINT.search(said if thermal else words(name)):
         return "other", "a set point"
     if _DERIVED.search(said):
         return "other", "worked out from other channels"
