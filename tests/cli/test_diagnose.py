@@ -71,6 +71,21 @@ def test_each_way_of_saying_what_is_healthy_finds_both_faults(cli, healthy):
     assert {("sensor", "open"), ("equipment", "overheating"), ("equipment", "limit")} <= verdicts(output)
 
 
+def test_files_without_dates_follow_each_other(cli):
+    _, output, errors = cli("diagnose well.csv faulty.csv --model model.twin --json")
+    (dead,) = (event for event in json.loads(output)["events"] if event["kind"] == "open")
+    assert "3600 s is added" in errors
+    assert (dead["raised"], dead["end"]) == pytest.approx((3600 + 11000, 3600 + 11600), abs=10)
+
+
+def test_a_limit_is_in_the_unit_of_the_diagnosed_log(cli, files, tmp_path):
+    log = tt.read(files / "faulty.csv")
+    columns = {name.replace("°C", "°F"): log[name] * 1.8 + 32 if "°C" in name else log[name] for name in log.channels}
+    write_log(tmp_path / "fahrenheit.csv", tt.Log(log.time, columns))
+    _, output, _ = cli("diagnose --model model.twin --limit t_out=149", tmp_path / "fahrenheit.csv")
+    assert "its 149.0 °F limit" in output
+
+
 def test_the_paper_s_methods_are_chosen_by_name(cli, tmp_path):
     assert cli("fit healthy.csv --learner elm --trials 0 --rule three-sigma -o", tmp_path / "m.twin")[0] == 0
     twin = tt.load(tmp_path / "m.twin").twin

@@ -2,6 +2,7 @@ import json
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -9,6 +10,8 @@ from urllib.parse import unquote
 
 import pytest
 
+from thermotwin.core.errors import DeviceError, InputError
+from thermotwin.fleet import executors
 from thermotwin.formats.writer import write_log
 from thermotwin.machines.cooling_loop import CoolingLoop
 from thermotwin.machines.machine import Spell, record
@@ -76,6 +79,18 @@ def test_a_mistake_that_all_units_share_is_one_message(thermotwin, home, line, m
     result = thermotwin(*line.split(), cwd=home)
     assert (result.returncode, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+def test_a_scheduler_that_does_not_answer_is_a_clear_error(monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(executors, "CONNECT_S", 0.5)
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        address = "{}:{}".format(*silent.getsockname())
+        with pytest.raises(DeviceError, match="No Dask scheduler answers"), executors.executor(f"tcp://{address}"):
+            pass
+        with pytest.raises(InputError, match="tcp://HOST:PORT"), executors.executor(f"pigeon://{address}"):
+            pass
 
 
 def test_a_dask_cluster_that_loses_a_worker_gives_the_local_results(thermotwin, home, local, tmp_path):

@@ -1,6 +1,7 @@
 """One machine's diagnosis as the command line asks for it, here or on a fleet's worker."""
 
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,15 +33,16 @@ class Job:
     def monitor(self, progress: Progress = silent) -> "Monitor":
         from thermotwin.diagnosis.monitor import load
 
-        if self.model is None:
-            return self.lesson.learn(self.healthy or self.logs, progress)
-        monitor, limits = load(self.model), self.lesson.roles.limits()
-        return monitor.with_limits(limits) if limits else monitor
+        return load(self.model) if self.model else self.lesson.learn(self.healthy or self.logs, progress)
 
     def diagnose(self, monitor: "Monitor", progress: Progress = silent) -> "Outcome":
         from thermotwin.report.delivery import deliver
 
-        return deliver(monitor, self.lesson.reading.read_chunks(self.logs, progress), self.report, self.output)
+        chunks = self.lesson.reading.read_chunks(self.logs, lambda _, done: progress("Diagnosing", done))
+        first = next(chunks)
+        # Like every number that a diagnosis shows, its limits are in the units of the diagnosed log.
+        limited = monitor.with_limits(self.lesson.roles.limits(), first.units)
+        return deliver(limited, chain([first], chunks), self.report, self.output)
 
     def __call__(self) -> dict[str, Any]:
         return self.diagnose(self.monitor()).to_dict()

@@ -81,10 +81,27 @@ class Lesson:
     def learn(self, paths: Sequence[Path], progress: Progress = silent, **extra: Any) -> "Monitor":
         from thermotwin.diagnosis.learning import fit
 
-        keywords = self.keywords() | extra
+        keywords = self.keywords() | self._as_recorded(paths) | extra
         chunks = self.reading.read_chunks(paths, progress)
         until = self.method.until
         return fit(chunks if until is None else _before(until, chunks), progress=progress, **keywords)
+
+    def _as_recorded(self, paths: Sequence[Path]) -> dict[str, Any]:
+        """A folder that `run` recorded keeps its asset, whose roles and limits hold unless other roles are given."""
+        from thermotwin.historian.history import History
+        from thermotwin.historian.logs import is_data_folder
+
+        folder = next(filter(is_data_folder, paths), None)
+        if folder is None or self.roles.roles() or self.method.base:
+            return {}
+        with History(folder) as history:
+            asset = history.asset()
+        if asset is None:
+            return {}
+        roles = {
+            name: getattr(asset.roles, name) for name in ("temperatures", "inputs", "watched", "heaters", "current")
+        }
+        return roles | {"limits": asset.limits | self.roles.limits()}
 
     def _forecaster(self) -> Any:
         name, given = self.method.forecaster, self.sttr.keywords()

@@ -1,5 +1,6 @@
 """Diagnosing logs of any size, and writing the validated readings and the report."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -16,6 +17,7 @@ from thermotwin.formats.writer import columns_of, write_chunks
 from thermotwin.report.outcome import Outcome
 from thermotwin.report.sketch import Sketch
 
+ROUND_S = 100
 _WORDS = [quality.name.lower() for quality in Quality]
 
 
@@ -24,7 +26,7 @@ def deliver(monitor: Monitor, chunks: Iterable[Log], report: Path | None = None,
     outcome = Outcome(Sketch() if report else None)
 
     def diagnosed() -> Iterator[Diagnosis]:
-        for chunk in monitor.diagnose_chunks(chunks):
+        for chunk in _end_to_end(monitor.diagnose_chunks(chunks)):
             outcome.add(chunk)
             yield chunk
 
@@ -37,6 +39,32 @@ def deliver(monitor: Monitor, chunks: Iterable[Log], report: Path | None = None,
 
         write_report(outcome, report, monitor)
     return outcome
+
+
+def _end_to_end(chunks: Iterable[Diagnosis]) -> Iterator[Diagnosis]:
+    """Files without dates that each count from zero are put one after another, so that a time names one row."""
+    offset_s, end, source = 0, -math.inf, ""
+    raised: dict[int, float] = {}
+    remarks = []
+    for chunk in chunks:
+        log = chunk.log
+        if not log.clock.dated and log.source != source and log.time[0] + offset_s <= end:
+            offset_s = ROUND_S * (int(end - log.time[0]) // ROUND_S + 1)
+            remarks.append(
+                f"{log.source} has no dates, so it follows the file before: {offset_s} s is added to its times."
+            )
+        end, source = float(log.time[-1]) + offset_s, log.source
+        events = [
+            replace(
+                event,
+                raised=raised.setdefault(event.number, event.raised + offset_s),
+                end=None if event.end is None else event.end + offset_s,
+            )
+            for event in chunk.events
+        ]
+        yield replace(
+            chunk, log=replace(log, time=log.time + offset_s), events=events, remarks=[*chunk.remarks, *remarks]
+        )
 
 
 def validated_columns(diagnosis: Diagnosis) -> dict[str, Any]:

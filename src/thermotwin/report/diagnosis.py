@@ -23,7 +23,7 @@ from thermotwin.report.thumbnail import Thumbnail, thumbnail
 if TYPE_CHECKING:
     from thermotwin.diagnosis.monitor import Monitor
 
-MOST_PLOTS = 24
+MOST_PLOTS = 32
 PLOTS_WITHOUT_EVENTS = 3
 CLOSE_UP_BELOW = 0.1  # an event whose surroundings take less than this share of the log gets a close-up
 MARGIN_POINTS = 40  # at least this many are drawn on each side of an event
@@ -62,7 +62,7 @@ def contents(outcome: Outcome, monitor: "Monitor | None" = None, most_plots: int
         "thumbnail": lambda finding: _thumbnail(finding, outcome, sketch),
         "scope": _scope(outcome, affected),
         "notes": _notes(outcome, monitor),
-        "timeline": timeline(outcome, sketch, affected) if affected or outcome.unfamiliar_rows else None,
+        "timeline": timeline(outcome, sketch, affected[:most_plots]) if affected or outcome.unfamiliar_rows else None,
         "evidence": [_evidence(name, findings, outcome, sketch, vouchers.get(name, ())) for name in shown],
         "not_plotted": listed(affected[most_plots:], 100),
         "events": events_table(outcome.events),
@@ -125,7 +125,8 @@ def _thumbnail(finding: Finding, outcome: Outcome, sketch: Sketch) -> Thumbnail 
     if name is None:
         return None
     series = sketch.traces[name].series(*_around(finding, outcome, sketch))
-    return thumbnail(series, (event.raised, event.raised + finding.length_s(event)), outcome.units.get(name, ""))
+    limit = outcome.limits.get(name, np.nan) if event.kind.startswith("limit") else np.nan
+    return thumbnail(series, (event.raised, event.raised + finding.length_s(event)), outcome.units.get(name, ""), limit)
 
 
 def _around(finding: Finding, outcome: Outcome, sketch: Sketch) -> Span:

@@ -21,7 +21,6 @@ UNFAMILIAR = "unfamiliar conditions"
 UNFAMILIAR_COLOUR = "#9aa5b1"
 LEAST_SHARE = 0.003  # of the time axis, that the shortest event is drawn as
 MOST_SPANS = 400  # of one verdict in one plot: the longest
-MOST_LANES = 40
 LANE_PX = 22
 THICKNESS = {"equipment": 0.8, "sensor": 0.5, "undetermined": 0.24}  # of a lane, so that overlapping events all show
 
@@ -29,7 +28,7 @@ THICKNESS = {"equipment": 0.8, "sensor": 0.5, "undetermined": 0.24}  # of a lane
 def timeline(outcome: Outcome, sketch: Sketch, channels: Sequence[str]) -> go.Figure:
     """A lane for each of these channels, and one for unfamiliar conditions."""
     unfamiliar = sketch.unfamiliar_stretches()
-    lanes = [*channels[:MOST_LANES], *([UNFAMILIAR] if unfamiliar else [])]
+    lanes = [*channels, *([UNFAMILIAR] if unfamiliar else [])]
     figure = figures.panels("", clock=outcome.clock, heights=[LANE_PX * len(lanes)])
     whole = (outcome.start, outcome.end)
 
@@ -76,6 +75,7 @@ def channel_plot(
     figures.add_line(figure, time, reading, "reading", clock=clock, color=INK, width=1.2)
     if name in outcome.limits:
         figures.add_limit(figure, outcome.limits[name], f"limit {outcome.limits[name]:g} {titles[0]}")
+        _mark_warnings(figure, outcome, name)
     if load:
         time, values = sketch.traces[load].series(start, end)
         figures.add_line(figure, time, values, load, clock=clock, panel=2, color=GREY, width=1)
@@ -92,6 +92,15 @@ def load_of(outcome: Outcome, vouched_by: Sequence[str] = ()) -> str | None:
     """The cause that best explains a sensor. Ambient temperature is the last choice."""
     causes = [name for name in (*vouched_by, *outcome.roles.causes) if name in outcome.roles.causes]
     return min(causes, key=lambda name: is_temperature(name, outcome.units.get(name, "")), default=None)
+
+
+def _mark_warnings(figure: go.Figure, outcome: Outcome, name: str) -> None:
+    """On the limit's line, where each early warning was raised."""
+    warnings = [event.raised for event in outcome.events if event.kind == "limit_ahead" and name in event.channels]
+    if warnings:
+        x, y = positions(np.array(warnings), outcome.clock), [outcome.limits[name]] * len(warnings)
+        marker = {"symbol": "triangle-down", "size": 10, "color": figures.LIMIT_COLOUR}
+        figure.add_scatter(x=x, y=y, mode="markers", marker=marker, name="early warning", hoverinfo="name")
 
 
 def _bridge_pauses(figure: go.Figure, outcome: Outcome, time: Floats, reading: Floats, paused: Bools) -> None:
@@ -115,8 +124,9 @@ def _y_range(values: Floats, band: Floats) -> Span | None:
 def _shading(outcome: Outcome, sketch: Sketch, name: str, window: Span) -> list[dict[str, Any]]:
     """Each event as a tint behind the plot, and unfamiliar conditions as a strip along its top."""
     layers = [(UNFAMILIAR_COLOUR, 0.985, sketch.unfamiliar_stretches())]
+    own = [event for event in outcome.events if name in event.channels and event.kind != "limit_ahead"]
     for verdict, colour in VERDICT_COLOURS.items():
-        events = _longest((e for e in outcome.events if e.verdict == verdict and name in e.channels), outcome)
+        events = _longest((event for event in own if event.verdict == verdict), outcome)
         layers.append((translucent(colour, 0.15), 0, [_span(event, outcome) for event in events]))
     shapes: list[dict[str, Any]] = []
     for colour, bottom, spans in layers:

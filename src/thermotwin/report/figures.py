@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from thermotwin.core.arrays import Floats
 from thermotwin.core.clock import Clock
-from thermotwin.report.thinning import thin
+from thermotwin.report.thinning import BUCKETS, thin
 
 UNDATED = Clock()
 
@@ -59,7 +59,9 @@ def positions(time: Floats, clock: Clock) -> NDArray[Any]:
     """Times as the x axis shows them: as the log wrote them."""
     if not clock.dated:
         return time
-    return np.round((time + (clock.offset_s or 0)) * 1000).astype("datetime64[ms]").astype(str)
+    # As text, because a browser would show numbers in its own time zone.
+    moments = np.round((time + (clock.offset_s or 0)) * 1000).astype("datetime64[ms]")
+    return np.datetime_as_string(moments, unit="auto")
 
 
 def panels(*titles: str, clock: Clock = UNDATED, heights: Sequence[int] | None = None) -> go.Figure:
@@ -118,7 +120,7 @@ def add_band(
     colour: str = BLUE,
 ) -> None:
     """Shade between two series. Add it before the lines that should lie over it."""
-    rows = thin(low, high)
+    rows = thin(low, high, buckets=BUCKETS // 3)
     runs = np.split(rows, np.flatnonzero(~np.isfinite(low[rows] + high[rows])))
     x, y = [], []
     for run in runs:  # one closed outline each, so that a gap stays empty

@@ -1,5 +1,6 @@
 """A diagnosis in words: related events gathered into findings, and the conclusion that they add up to."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -47,7 +48,7 @@ class Finding:
             text = f"{len(starts)} times from {start}, for up to {longest}"
         else:
             text = f"{'All at once, from' if self.events[1:] else 'From'} {start}, for {longest}"
-        return text + (", and still when the log ends" if any(event.end is None for event in self.events) else "")
+        return text + ("; still standing when the log ends" if any(event.end is None for event in self.events) else "")
 
     def length_s(self, event: Event) -> float:
         return max(0.0, (self.until if event.end is None else event.end) - event.raised)
@@ -73,10 +74,11 @@ def conclusion(events: Sequence[Event], until: float, temperatures: Collection[s
     of a temperature from its estimate.
     """
 
-    def weight(finding: Finding) -> tuple[bool, bool, float]:
+    def weight(finding: Finding) -> tuple[bool, bool, bool, float]:
         event = finding.worst
         degrees = abs(event.size or 0) if event.channels and event.channels[0] in temperatures else 0.0
-        return event.verdict != "undetermined", event.verdict == "equipment" and passed_limit, degrees
+        decided, pressing = event.verdict != "undetermined", event.verdict == "equipment" and passed_limit
+        return decided, pressing, event.kind != "limit_ahead", degrees
 
     passed_limit = any(event.kind == "limit" and event.verdict == "equipment" for event in events)
     by_verdict: dict[str, list[Finding]] = {}
@@ -91,13 +93,17 @@ def kind_text(kind: str) -> str:
 
 
 def _unsettled(events: Sequence[Event]) -> list[Event]:
-    """Without the doubts that a verdict on the same channel then settled."""
-    decided = {(event.raised, name) for event in events if event.verdict != "undetermined" for name in event.channels}
-    return [
-        event
-        for event in events
-        if event.verdict != "undetermined" or not any((event.end, name) in decided for name in event.channels)
-    ]
+    """Without the doubts that a later verdict on the same channel settled. A reading over its limit always stays."""
+    verdicts: dict[str, list[float]] = {}
+    for event in events:
+        for name in event.channels if event.verdict != "undetermined" else ():
+            verdicts.setdefault(name, []).append(event.raised)
+
+    def settled(doubt: Event) -> bool:
+        end = math.inf if doubt.end is None else doubt.end
+        return all(any(doubt.raised < time <= end for time in verdicts.get(name, ())) for name in doubt.channels)
+
+    return [event for event in events if event.verdict != "undetermined" or event.kind == "limit" or not settled(event)]
 
 
 def _gathered(events: Sequence[Event], until: float) -> list[Finding]:

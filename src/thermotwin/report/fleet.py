@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from thermotwin.core.clock import Clock
 from thermotwin.fleet.batch import Done
 from thermotwin.fleet.ranking import need, worst_events
 from thermotwin.report.cells import Link, Table, Tag
@@ -34,12 +35,13 @@ def fleet_table(units: Sequence[Done], reports: Mapping[str, str]) -> Table:
                 rank,
                 Link(unit.unit, reports[unit.unit]) if unit.unit in reports and not unit.problem else unit.unit,
                 Tag("no event" if verdict == "none" else verdict, verdict),
+                Clock(**unit.result["clock"]).text(worst[0]["raised"]) if worst else "",
                 ("standing" if standing else "ended") if worst else "",
                 "" if unit.problem else len(unit.result["events"]),
                 worst[0]["evidence"] if worst else unit.problem,
             )
         )
-    return Table(("Rank", "Unit", "Verdict", "State", "Events", "Most urgent finding"), rows)
+    return Table(("Rank", "Unit", "Verdict", "Raised", "State", "Events", "Most urgent finding"), rows)
 
 
 def write_fleet_report(units: Sequence[Done], path: Path, name: str, reports: Mapping[str, Path]) -> None:

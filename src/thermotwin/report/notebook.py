@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from thermotwin.core.clock import duration_text
 from thermotwin.core.forecast import Forecast
 from thermotwin.core.log import Log
 from thermotwin.diagnosis.results import Diagnosis
@@ -86,7 +87,7 @@ def forecast_html(forecast: Forecast) -> str:
         plots.append(lines_and_band(time, lines, band=band, band_name="90% interval", unit=unit, clock=forecast.clock))
         if name in forecast.limits:
             add_limit(plots[-1], forecast.limits[name], "limit")
-    table = Table(("Sensor", "Unit", "Now", f"In {forecast.leads[-1]:g} s", "Limit"), rows)
+    table = Table(("Sensor", "Unit", "Now", f"In {duration_text(forecast.leads[-1])}", "Limit"), rows)
     return _html([f"Forecast from {forecast.clock.text(forecast.origin)}"], [table], plots)
 
 

@@ -1,6 +1,6 @@
 """What a diagnosis comes to, gathered a chunk at a time."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from thermotwin.core.clock import Clock
@@ -65,4 +65,5 @@ class Outcome:
             "unfamiliar_rows": self.unfamiliar_rows,
             "start": self.start,
             "end": self.end,
+            "clock": asdict(self.clock),
         }

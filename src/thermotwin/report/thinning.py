@@ -4,7 +4,7 @@ import numpy as np
 
 from thermotwin.core.arrays import Floats, Ints
 
-BUCKETS = 2000  # two for each pixel across a plot
+BUCKETS = 1200  # more than one for each pixel across a plot
 
 
 def thin(*series: Floats, buckets: int = BUCKETS) -> Ints:

@@ -13,19 +13,20 @@ WIDTH, HEIGHT = 200, 64
 class Thumbnail(NamedTuple):
     reading: str  # SVG paths
     estimate: str
+    limit: str
     event: tuple[float, float]  # from and to, in pixels
     top: str  # the labels of the highest and the lowest value
     bottom: str
 
 
-def thumbnail(series: Floats, event: tuple[float, float], unit: str) -> Thumbnail | None:
+def thumbnail(series: Floats, event: tuple[float, float], unit: str, limit: float = np.nan) -> Thumbnail | None:
     """`series` is a `Trace`'s, cut to the time around the event."""
     if len(series) > 2:
         series = series[:, np.isfinite(series[2])]  # across a pause in the log, where there is no estimate either
     time, curves = series[0], series[1:3]
     if not np.isfinite(curves).any() or not np.ptp(time):
         return None
-    low, high, times = np.nanmin(curves), np.nanmax(curves), (time.min(), time.max())
+    low, high, times = np.nanmin(curves), np.fmax(np.nanmax(curves), limit), (time.min(), time.max())
 
     def path(values: Floats) -> str:
         rows = thin(values, buckets=WIDTH // 2)
@@ -36,5 +37,6 @@ def thumbnail(series: Floats, event: tuple[float, float], unit: str) -> Thumbnai
 
     start, end = np.interp(event, times, (0, WIDTH)).round().tolist()
     estimate = path(curves[1]) if len(curves) > 1 else ""
+    level = path(np.full(len(time), limit)) if limit >= low else ""
     top, bottom = (f"{value:.0f} {unit}" if abs(value) >= 100 else f"{value:.3g} {unit}" for value in (high, low))
-    return Thumbnail(path(curves[0]), estimate, (start, max(end, start + 2)), top, bottom)
+    return Thumbnail(path(curves[0]), estimate, level, (start, max(end, start + 2)), top, bottom)
