@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from thermotwin.control.controller import Controller
 from thermotwin.control.schedule import Schedule
-from thermotwin.control.sharing import TOLERANCE_C, Sharing
+from thermotwin.control.sharing import TOLERANCE_C, Sharing, may_fight
 from thermotwin.control.voltage import VoltageLoop
 from thermotwin.control.zones import controller_of, rules_of
 from thermotwin.core.asset import Asset
@@ -42,6 +42,7 @@ class ControlPeriod:
         self.zones: dict[str, Zone] = {}
         self._started = False
         self._sharing = Sharing()
+        self._sharers = {heater for heater in asset.heaters if may_fight(asset.channels[heater].process)}
         for heater, rules in self.interlock.rules.items():
             channel = asset.channels[heater]
             voltage = VoltageLoop(channel.loop.full_volts) if channel.loop.full_volts else None
@@ -78,6 +79,13 @@ class ControlPeriod:
             if zone.schedule and not self._started:
                 zone.schedule.restart()
         self._started = True
+
+    def assume(self, commands: Mapping[str, float]) -> None:
+        """For a simulation that begins in mid-run: these commands have held the zones where they are."""
+        self.interlock.assume(commands)
+        for heater, command in commands.items():
+            if controller := self.zones[heater].controller:
+                controller.assume(command)
 
     def stop(self) -> None:
         self._started = False
@@ -152,7 +160,8 @@ class ControlPeriod:
                 setpoint = zone.schedule.ahead(controller.lead_s) + self._trim(zone)
                 command = controller.step(setpoint, reading, dt_s, feedforward)
                 effort = (drive_of(command, controller.law) - controller.least) / (controller.most - controller.least)
-                efforts[heater] = (zone.rules.group, zone.schedule.target), effort
+                if heater in self._sharers:
+                    efforts[heater] = (zone.rules.group, zone.schedule.target), effort
                 lead_s = max(lead_s, controller.lead_s)
             elif controller:
                 controller.track(low if command is None else command, reading, dt_s, feedforward)

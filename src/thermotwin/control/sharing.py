@@ -7,10 +7,18 @@ a zone that works harder than its group lowers its set point a little, and one t
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
 
+from thermotwin.core.heating import ProcessSettings
+
 TOLERANCE_C = 0.2  # the largest trim
+LOOSE = 5.0  # zones whose couplings add up to less gain too little from it
 FULL_TRIM_AT = 0.08  # this much more of its full heat than the group gives
 SMOOTHING_LEADS = 8.0  # it must be slower than the zones' own loops
 LEAST_SMOOTHING_S = 60.0
+
+
+def may_fight(process: ProcessSettings | None) -> bool:
+    """Unless its coupling is known to be loose."""
+    return not (process and process.coupling and sum(process.coupling.values()) < LOOSE)
 
 
 class Sharing:

@@ -31,6 +31,8 @@ def interlock_for(process: Process, rules: Rules, period_s: float, group_size: i
     suggested = {
         "least_rise": least_rise,
         "window_s": MARGIN * (2 * dead_time_s + least_rise / slowest_rate),
+        # Proportional action alone lets a load of a third of full heat pull the zone down this far.
+        "band": max(rules.band, 2 / 3 * full_rate * dead_time_s),
         "coast_s": MARGIN * (dead_time_s + 1.5 * process.lag),
         "idle_rise": idle_rise,
         # Long enough to catch one shorted heater that has the whole group to warm.

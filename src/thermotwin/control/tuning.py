@@ -74,4 +74,4 @@ def margins(process: Process, gains: Gains, period: float) -> Margins:
     if not beyond[crossover]:
         beyond[:crossover] = False
     gain = 1 / size[beyond].max() if beyond.any() else np.inf
-    return Margins(float(gain), float(180 + phase[crossover]), float(1 / np.abs(1 + loop).min()))
+    return Margins(float(gain), max(float(180 + phase[crossover]), -180.0), float(1 / np.abs(1 + loop).min()))

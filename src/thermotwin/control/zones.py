@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 from thermotwin.control.catalogue import check_name, design
 from thermotwin.control.controller import Controller
@@ -45,7 +46,7 @@ def watcher_of(asset: Asset) -> Interlock:
 
 def _rules(asset: Asset, heater: str, limit: float, commands: tuple[float, float], off: float) -> Rules:
     defaults = Rules(heater, asset.heaters[heater], limit, commands, off).in_unit(scale_at(asset, heater))
-    slow = {"stale_s": max(defaults.stale_s, STALE_PERIODS * asset.period_s)}
+    slow: dict[str, Any] = {"stale_s": max(defaults.stale_s, STALE_PERIODS * asset.period_s)}
     return replace(defaults, **slow | asset.channels[heater].interlock.model_dump(exclude_none=True))
 
 
@@ -53,8 +54,8 @@ def process_of(asset: Asset, heater: str) -> Process | None:
     settings, scale = asset.channels[heater].process, scale_at(asset, heater)
     if settings is None:
         return None
-    defaults = {"ambient": scale.from_celsius(Process.ambient), "noise": Process.noise * scale.per_celsius}
-    return Process(**defaults | settings.model_dump(exclude_none=True, exclude={"coupling"}))
+    usual: dict[str, Any] = {"ambient": scale.from_celsius(Process.ambient), "noise": Process.noise * scale.per_celsius}
+    return Process(**usual | settings.model_dump(exclude_none=True, exclude={"coupling"}))
 
 
 def controller_of(asset: Asset, heater: str, limits: tuple[float, float]) -> Controller | None:

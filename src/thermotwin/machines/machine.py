@@ -100,7 +100,7 @@ def record(
         raise InputError(
             f"{duration_s:g} s at a period of {period_s:g} s is not 1 to {MOST_ROWS:,} rows. Change one of them."
         )
-    time = np.arange(round(duration_s / period_s)) * float(period_s)
+    time = np.arange(round(duration_s / period_s), dtype=np.float64) * period_s
     standing: dict[str, np.ndarray] = {}
     for spell in spells:
         check_fault(machine, spell.fault)

@@ -7,14 +7,17 @@ import numpy as np
 from thermotwin.core.arrays import Floats
 from thermotwin.machines.machine import Channel, check_fault
 from thermotwin.physics.network import Network, Simulation
+from thermotwin.physics.process import command_for
 
+FAINT = 1e-6  # of the noise: with none at all, the interlocks would take a steady reading for a frozen one
 FADE = 0.03  # of the full rise: a load fades out over this last stretch above ambient
 
 
 class Modelled:
     """`heaters` are in the order of the network's zones. Every step that takes time takes `period_s`.
 
-    It begins at `start`, steadily driven, or else at ambient with the heat off. With no seed, readings have no noise.
+    It begins at `start`, steadily driven, or else at ambient with the heat off.
+    With no seed, the noise is too faint to see.
     """
 
     def __init__(
@@ -36,11 +39,15 @@ class Modelled:
         self._span = most - self._cold
         ambient, gain = network.each("ambient"), network.each("gain")
         start = ambient + gain * self._cold if start is None else start
-        self.first_drives = np.clip((start - ambient) / gain, self._cold, most)
-        self._simulation = Simulation(network, period_s, start, self.first_drives)
+        drives = np.clip((start - ambient) / gain, self._cold, most)
+        self.first_commands = {
+            heater.name: command_for(drive, zone.law)
+            for heater, zone, drive in zip(heaters, network.zones, drives.tolist(), strict=True)
+        }
+        self._simulation = Simulation(network, period_s, start, drives)
         self._ambient, self._fade, self._load = ambient, FADE * gain * self._span, np.zeros(len(heaters))
         self._open = np.zeros(len(heaters), dtype=bool)
-        self._noise = network.each("noise") * (seed is not None)
+        self._noise = network.each("noise") * (FAINT if seed is None else 1)
         self._rng = np.random.default_rng(seed or 0)
 
     @property

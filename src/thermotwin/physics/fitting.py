@@ -15,7 +15,7 @@ from thermotwin.physics.network import Network, Simulation
 from thermotwin.physics.process import Law, Process
 from thermotwin.physics.trial import Trial
 
-MOST_RESIDUALS = 8000
+MOST_RESIDUALS, MOST_STEPS = 8000, 40
 PRIOR_WEIGHT = 3.0  # zones that differ by a factor of e cost as much as this many typical residuals
 
 # The rows of `Fit.table`, which has a column for each zone.
@@ -92,7 +92,7 @@ def spread(whole: Fit, trial: Trial) -> Fit:
     return min(fits, key=lambda fit: rms(fit.predict(trial) - trial.readings))
 
 
-def refine(fit: Fit, trial: Trial, most_steps: int = 40) -> Fit:
+def refine(fit: Fit, trial: Trial) -> Fit:
     count, duration_s = fit.table.shape[1], len(trial.time) * trial.step_s
     free = [LOG_RATE, LOG_TIME_CONSTANT, AMBIENT, DELAY]
     free += [LAG] * fit.second_order + [LOG_CAPACITY] * (count > 1)
@@ -118,7 +118,7 @@ def refine(fit: Fit, trial: Trial, most_steps: int = 40) -> Fit:
     high = np.array([80, np.log(1e3 * duration_s), warmest, duration_s / 2, duration_s, 5])[free].repeat(count)
     low, high = np.append(low, np.zeros_like(fit.links)), np.append(high, np.full_like(fit.links, np.inf))
     begin = np.clip(np.append(fit.table[free], fit.links / link_scale), low + 1e-3, high - 1e-3)
-    solved = least_squares(residuals, begin, bounds=(low, high), x_scale="jac", ftol=3e-4, max_nfev=most_steps)
+    solved = least_squares(residuals, begin, bounds=(low, high), x_scale="jac", ftol=3e-4, max_nfev=MOST_STEPS)
     best = unpack(solved.x)
     errors = best.predict(trial) - trial.readings
     return replace(best, rmse=rms(errors), doubt=_doubt(solved.jac, np.where(used, errors, np.nan), count))

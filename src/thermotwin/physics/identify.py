@@ -66,7 +66,12 @@ def identify(
     driven = {heater: sensor for heater, sensor in heaters.items() if (log[heater] > 0).any()}
     if not driven:
         raise InputError(f"No heater is ever on in {log.source}. {STEP_TEST}")
-    remarks = [f"{heater} is never on, so it is left out." for heater in heaters if heater not in driven]
+    remarks = []
+    if idle := [heater for heater in heaters if heater not in driven]:
+        remarks.append(
+            f"Left out, because they are never on: {', '.join(idle)}. If those zones warm the others, "
+            "tune on a log in which every heater works."
+        )
     trial, names = trial_of(log, driven), list(driven.items())
     noise = noise_in(trial.readings)
     for zone, (heater, sensor) in enumerate(names):
@@ -74,14 +79,14 @@ def identify(
 
     laws = [_laws(log.units.get(heater, "")) if law is None else [law] for heater in driven]
     fits = _structure(trial, laws, progress)
-    split = int(FITTED_SHARE * len(trial.time))
+    split = max(int(np.quantile(np.flatnonzero(column), FITTED_SHARE)) for column in np.isfinite(trial.readings).T)
     progress("Testing on held-back rows", 0.9)
     predicted, errors = np.empty_like(trial.readings), np.empty_like(trial.readings)
     for zones, fit in fits:
         own = trial.part(zones=zones)
         errors[:, zones] = fit.predict(own) - own.readings
         _check_fit(fit, own, [names[zone] for zone in zones], log)
-        predicted[:, zones] = refine(fit, own.part(slice(split)), 15).predict(own)
+        predicted[:, zones] = _fitted(own.part(slice(split)), fit.law, fit.running, fit.second_order).predict(own)
 
     coupling_known = len(names) == 1 or _told_apart(trial)
     if not coupling_known:
@@ -110,9 +115,18 @@ def _simplest(fits: Iterable[Fit], needed: float) -> Fit:
     return best
 
 
+def _fitted(trial: Trial, law: Law, running: bool, second_order: bool) -> Fit:
+    """From nothing but this trial."""
+    whole = trial.averaged()
+    fit = refine(first_guess(whole, law, running), whole)
+    if second_order:
+        fit = refine(with_lag(fit, trial.step_s), whole)
+    return fit if trial.readings.shape[1] == 1 else refine(spread(fit, trial), trial)
+
+
 def _one_zone(trial: Trial, laws: list[Law]) -> Fit:
     def best_order(law: Law, running: bool) -> Fit:
-        first = refine(first_guess(trial, law, running), trial)
+        first = _fitted(trial, law, running, second_order=False)
         return _simplest([first, refine(with_lag(first, trial.step_s), trial)], WORTHWHILE)
 
     starts = (False, True) if _varies(trial) else (False,)
@@ -145,7 +159,7 @@ def _structure(trial: Trial, laws: list[list[Law]], progress: Progress) -> list[
         return apart
     progress("Fitting the coupled zones", 0.5)
     whole = _one_zone(trial.averaged(), laws[0])
-    coupled = refine(spread(whole if whole.second_order else with_lag(whole, trial.step_s), trial), trial)
+    coupled = _fitted(trial, whole.law, whole.running, second_order=True)
     return [(zones, coupled)] if coupled.rmse < WORTHWHILE * rms(np.array([fit.rmse for _, fit in apart])) else apart
 
 

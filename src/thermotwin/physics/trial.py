@@ -38,7 +38,13 @@ class Trial:
     def averaged(self) -> "Trial":
         """All zones as one."""
         drives = {law: values.mean(axis=1, keepdims=True) for law, values in self.drives.items()}
-        return replace(self, drives=drives, readings=self.readings.mean(axis=1, keepdims=True))
+        present = np.isfinite(self.readings)
+        bridged = [
+            np.interp(self.time, self.time[at], each[at]) for each, at in zip(self.readings.T, present.T, strict=True)
+        ]
+        return replace(
+            self, drives=drives, readings=np.where(present.any(axis=1), np.mean(bridged, axis=0), np.nan)[:, None]
+        )
 
 
 def trial_of(log: Log, heaters: Mapping[str, str]) -> Trial:

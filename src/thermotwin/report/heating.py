@@ -40,7 +40,9 @@ def fit_figure(model: Identified, unit: str) -> go.Figure:
 def comparison_figure(outcomes: Sequence[Outcome], asset: Asset) -> go.Figure:
     """The first zone under each controller, with a close view of its distance from the set point."""
     (heater, sensor), (unit, command_unit) = next(iter(asset.heaters.items())), _units(asset)
-    figure = panels(f"{sensor}, {unit}", f"− set point, {unit}", f"{heater}, {command_unit}", heights=(200, 220, 110))
+    figure = panels(
+        f"{sensor}, {unit}", f"over set point, {unit}", f"{heater}, {command_unit}", heights=(200, 220, 110)
+    )
     first = outcomes[0].run
     add_line(figure, first.time, first.setpoints[heater], "set point", color=GREY, dash="dash", width=1)
     for index, outcome in reversed(list(enumerate(outcomes))):  # so that the first lies on top
@@ -88,7 +90,7 @@ def comparison_sections(outcomes: Sequence[Outcome], asset: Asset, heading: str)
 
 
 def tuning_sections(tuning: Tuning, outcomes: Sequence[Outcome]) -> list[Section]:
-    note = "The plot runs free from the first row, on a model that never saw the shaded part."
+    note = "The plot runs free from the first row, on a model fitted without the shaded part."
     figure = fit_figure(tuning.model, _units(tuning.asset)[0])
     return [
         Section("Model", [model_table(tuning), *tuning.remarks, note, figure]),

@@ -15,17 +15,9 @@ from thermotwin.scenarios.compare import Outcome, last_s
 from thermotwin.scenarios.loop import Run
 from thermotwin.scenarios.tuning import Tuning
 
-BARS, BAR_COUNT = "▁▂▃▄▅▆▇█", 24
-
 
 def _seconds(value: float) -> str:
     return f"{value:.0f}" if math.isfinite(value) else "never"
-
-
-def _bars(values: Floats) -> str:
-    peaks = np.array([part.max() for part in np.array_split(values, min(BAR_COUNT, len(values)))])
-    heights = (peaks - values.min()) / max(np.ptp(values), 0.5) * (len(BARS) - 1)
-    return "".join(BARS[round(height)] for height in heights)
 
 
 def gain_unit(asset: Asset, heater: str) -> str:
@@ -105,7 +97,7 @@ def outcome_records(outcomes: Sequence[Outcome]) -> list[dict[str, Any]]:
 def outcome_table(outcomes: Sequence[Outcome]) -> Table:
     """The first row is what no controller can beat."""
     steps = outcomes[0].steps
-    rows: list[Sequence[object]] = [("full heat, or none", *(_seconds(step.limit_s) for step in steps), "", "", "", "")]
+    rows: list[Sequence[object]] = [("full heat, or none", *(_seconds(step.limit_s) for step in steps), "", "", "")]
     for each in outcomes:
         share = "" if each.pid_share is None else f"PID's share {each.pid_share:.0%}"
         rows.append(
@@ -114,12 +106,11 @@ def outcome_table(outcomes: Sequence[Outcome]) -> Table:
                 *(_seconds(step.settling_s) for step in each.steps),
                 f"{max(step.overshoot for step in each.steps):.2f}",
                 f"{each.chatter:.2f}",
-                _bars(np.max(list(each.run.temperatures.values()), axis=0)),
                 f"tripped: {each.run.trip.kind}" if each.run.trip else share,
             )
         )
     settling = (f"s to {step.setpoint:g}" for step in steps)
-    return Table(("controller", *settling, "overshoot", "chatter", "response", ""), rows)
+    return Table(("controller", *settling, "overshoot", "chatter", ""), rows)
 
 
 def run_records(run: Run, heaters: Mapping[str, str], band: float) -> list[dict[str, Any]]:
@@ -146,8 +137,7 @@ def run_table(run: Run, heaters: Mapping[str, str], band: float) -> Table:
                 else ("", "")
             ),
             *(f"{record[key]:.1f}" for key in ("lowest", "highest", "last", "last_command")),
-            _bars(run.temperatures[record["sensor"]]),
         )
         for record in run_records(run, heaters, band)
     ]
-    return Table(("zone", "set point", "settles, s", "lowest", "highest", "last", "last command", "response"), rows)
+    return Table(("zone", "set point", "settles, s", "lowest", "highest", "last", "last command"), rows)

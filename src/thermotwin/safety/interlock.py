@@ -57,7 +57,10 @@ class Interlock:
         setpoints: Mapping[str, float] | None = None,
         ages_s: Mapping[str, float] | None = None,
     ) -> list[Trip]:
-        """What is wrong, after `acted` drove the heaters for `dt_s`. Alone, this watches heaters that others drive."""
+        """What is wrong, after `acted` drove the heaters for `dt_s`.
+
+        Alone, and with no `setpoints` at all, this watches heaters that others drive: only full heat must then warm.
+        """
         self._now += dt_s
         found: list[Trip | None] = []
         for watch in self._peers:
@@ -66,10 +69,17 @@ class Interlock:
             found.append(watch.check_reading(self._now, readings.get(sensor), (ages_s or {}).get(sensor, 0.0)))
         for (watch, peers), fault in zip(self._peers.items(), list(found), strict=True):
             if fault is None or fault.kind == "over_temperature":
-                found.append(watch.check_warming(dt_s, (setpoints or {}).get(watch.rules.heater), peers))
+                setpoint = -math.inf if setpoints is None else setpoints.get(watch.rules.heater)
+                found.append(watch.check_warming(dt_s, setpoint, peers))
                 found.append(watch.check_idle(self._now, peers))
         self.causes = [cause for cause in found if cause]
         return self.causes
+
+    def assume(self, commands: Mapping[str, float]) -> None:
+        """For a simulation that begins in mid-run: these commands have long been on, and have warmed their zones."""
+        self._allowed |= commands
+        for watch in self._peers:
+            watch.has_warmed = True
 
     def latch(self, trip: Trip) -> None:
         """Trip, also for a reason from outside. The first reason is the one that is kept."""

@@ -15,10 +15,10 @@ class Watch:
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
         self.reading = math.nan  # the last one that was a number
-        self._read_at = 0.0
+        self._read_at = self._moved_at = 0.0
         self._level = 0.0  # the share of full heat, smoothed so that a chattering command does not restart the window
         self._effort_s, self._coldest = 0.0, math.inf
-        self._has_warmed = False
+        self.has_warmed = False  # since the heat came on
         self._off_s = 0.0
         self._idle: deque[tuple[float, float]] = deque()  # (time, reading), rising: the first is the window's lowest
 
@@ -32,6 +32,8 @@ class Watch:
             return Trip("stale_reading", sensor, evidence, mend)
         change, elapsed_s = reading - self.reading, max(now - age_s - self._read_at, 0.0)
         self.reading, self._read_at = reading, now - age_s
+        if change != 0:
+            self._moved_at = self._read_at
 
         reads = f"{rules.sensor} reads {rules.degrees(reading)}"
         if reading >= rules.limit:
@@ -53,14 +55,16 @@ class Watch:
     def check_warming(self, dt_s: float, setpoint: float | None, peers: Sequence["Watch"]) -> Trip | None:
         """Driven but not warming. With no set point a steady command is meant to level off, once it has warmed."""
         rules = self.rules
-        if self._level < DRIVEN:
-            self._has_warmed = False
-        cold = not self._has_warmed if setpoint is None else self.reading < setpoint - rules.band
-        full = setpoint is not None and self._level >= FULL and not self._vouched_for(peers)
+        self.has_warmed &= self._off_s == 0
+        if setpoint is None:
+            must_warm = self._level > OFF and self._off_s == 0 and not self.has_warmed
+        else:
+            cold = self._level >= DRIVEN and self.reading < setpoint - rules.band
+            must_warm = cold or (self._level >= FULL and not self._vouched_for(peers))
         self._coldest = min(self._coldest, self.reading)
         rise = self.reading - self._coldest
-        if rise >= rules.least_rise or not (full or (cold and self._level >= DRIVEN)):
-            self._has_warmed |= rise >= rules.least_rise
+        if rise >= rules.least_rise or not must_warm:
+            self.has_warmed |= rise >= rules.least_rise
             self._effort_s, self._coldest = 0.0, self.reading
             return None
         self._effort_s += self._level * dt_s
@@ -106,9 +110,15 @@ class Watch:
         return self.rules.scale.from_celsius(peer.rules.scale.to_celsius(peer.reading)) - self.reading
 
     def _vouched_for(self, peers: Sequence["Watch"]) -> bool:
-        """A coupled zone that reads the same, with heat to spare, shows that no heat is going unseen."""
+        """A coupled zone that reads the same, with heat to spare, shows that no heat is going unseen.
+
+        Its reading must still move, or a frozen input module would vouch for itself.
+        """
         return self.rules.group is not None and any(
-            peer._level < FULL and abs(self._lead_of(peer)) <= self.rules.band for peer in peers
+            peer._level < FULL
+            and abs(self._lead_of(peer)) <= self.rules.band
+            and self._read_at - peer._moved_at < self.rules.window_s
+            for peer in peers
         )
 
     def _warmed_by(self, peers: Sequence["Watch"]) -> bool:

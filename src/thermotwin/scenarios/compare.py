@@ -108,7 +108,7 @@ def _limits_s(asset: Asset, setpoints: Sequence[float], rows: int, band: float) 
         up = goal > start.mean()
         simulation = Simulation(network, asset.period_s, start, (start - ambient) / gain)
         path = simulation.advance(np.tile(high if up else low, (rows, 1)))
-        found.append(last_s((path < goal - band if up else path > goal + band).any(axis=1), asset.period_s))
+        found.append(last_s(((goal - path) if up else (path - goal)).max(axis=1) > band, asset.period_s))
         start = np.full(len(gain), float(goal))
     return found
 
@@ -123,6 +123,6 @@ def _steps(run: Run, setpoints: Sequence[float], limits_s: Sequence[float], band
     steps = []
     for hold, setpoint, limit_s in zip(holds, setpoints, limits_s, strict=True):
         errors = (hold - setpoint) * (1 if setpoint >= hold[0].mean() else -1)
-        settling_s = last_s((np.abs(errors) > band).any(axis=1), run.time[1])
+        settling_s = last_s(np.abs(errors).max(axis=1) > band, run.time[1])
         steps.append(Step(setpoint, settling_s, limit_s, max(float(errors.max()), 0.0)))
     return tuple(steps)

@@ -19,7 +19,7 @@ from thermotwin.physics.identify import Identified, identify
 from thermotwin.physics.process import Law
 from thermotwin.scenarios.plants import asset_of
 
-PERIODS_PER_DEAD_TIME = 10
+PERIODS_PER_DEAD_TIME = 50  # more gain nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,5 +88,5 @@ def tune(
 
 def _period_s(model: Identified, log: Log) -> float:
     """The log's own, unless that is needlessly fast."""
-    ample = min(zone.dead_time_s for zone in model.network.zones) / PERIODS_PER_DEAD_TIME / 5
-    return rounded(max(usual_step_s(log), ample, 0.01), 2)
+    ample = min(zone.dead_time_s for zone in model.network.zones) / PERIODS_PER_DEAD_TIME
+    return rounded(max(usual_step_s(log) or 0.0, ample, 0.01), 2)

@@ -10,7 +10,6 @@ from thermotwin.core.asset import Asset
 from thermotwin.core.errors import InputError
 from thermotwin.core.progress import Progress, silent
 from thermotwin.machines.machine import Spell
-from thermotwin.physics.process import command_for
 from thermotwin.scenarios.loop import Run, closed_loop
 from thermotwin.scenarios.plants import by_heater, for_simulation, machine_of, network_of
 
@@ -53,9 +52,8 @@ def what_if(
     period = ControlPeriod(asset)
     for heater, setpoint in by_heater(asset, setpoints).items():
         period.set_setpoint(setpoint, heater)
-    for (heater, zone), drive in zip(period.zones.items(), machine.first_drives, strict=True):
-        if zone.controller:
-            zone.controller.assume(command_for(drive, zone.controller.law))
+    period.assume(machine.first_commands)
+    for heater, zone in period.zones.items():
         if zone.schedule is None and (command := (commands or {}).get(heater, math.nan)) > zone.rules.range[0]:
             period.set_manual(min(command, zone.rules.range[1]), heater)
     spells = [Spell(f"open:{heater}", 0) for heater in by_heater(asset, dict.fromkeys(lost, 0.0))]
