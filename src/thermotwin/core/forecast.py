@@ -26,11 +26,13 @@ class TimeToLimit(NamedTuple):
             return "now"
         if math.isinf(self.earliest_s):
             return "not within the forecast"
-        earliest, expected = duration_text(self.earliest_s), duration_text(self.expected_s)
+        earliest = duration_text(self.earliest_s)
         if math.isinf(self.expected_s):
             return f"not expected, but possible in {earliest}"
-        latest = "later than the forecast" if math.isinf(self.latest_s) else duration_text(self.latest_s)
-        return f"in about {expected} ({earliest} to {latest})"
+        expected = duration_text(self.expected_s)
+        if math.isinf(self.latest_s):
+            return f"in about {expected} ({earliest} at the soonest)"
+        return f"in about {expected} ({earliest} to {duration_text(self.latest_s)})"
 
 
 def first_crossing(leads: Floats, curve: Floats, limit: float) -> float:

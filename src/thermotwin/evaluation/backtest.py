@@ -15,10 +15,11 @@ from thermotwin.core.progress import Progress, silent
 from thermotwin.diagnosis.intake import own_channels, rows_of
 from thermotwin.diagnosis.monitor import Monitor
 from thermotwin.evaluation.metrics import Scores, coverage, score
+from thermotwin.formats.history import joined
 from thermotwin.models.forecast.predictor import elapsed_s, read_at, spread_origins
 
 SHARES = np.array([0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0])  # of the horizon, at which forecasts are scored
-WARM_UP_SHARE = 0.1  # of each log, for the lags to fill
+WARM_UP_SHARE, WARM_UP_HORIZONS = 0.1, 30  # for the lags to fill: of each log, or of the rows before it
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +66,7 @@ def backtest(
     monitor: Monitor,
     logs: Sequence[Log],
     *,
+    before: Log | None = None,
     origins: int = 200,
     horizon_s: float | None = None,
     known_load: bool = False,
@@ -72,6 +74,7 @@ def backtest(
 ) -> Backtest:
     """Forecast as the live stream would, from about this many rows of logs that the monitor has not learnt.
 
+    `before` is what came just before the first log. It only fills the forecaster's memory.
     With `known_load`, each forecast is told the inputs that followed, as a perfect timetable would tell it.
     """
     if monitor.horizon_s is None:
@@ -80,13 +83,17 @@ def backtest(
     owns = [own_channels(log, monitor.roles)[0] for log in logs]
     if any(log.units != owns[0].units for log in owns):
         raise InputError("These logs are in different units, so their errors cannot be pooled. Test each by itself.")
+    firsts = [int(WARM_UP_SHARE * len(log)) for log in owns]
+    if before is not None:
+        lead_in = before.rows(slice(-round(WARM_UP_HORIZONS * leads[-1] / monitor.period_s), None))
+        owns[0], firsts[0] = joined([own_channels(lead_in, monitor.roles)[0], owns[0]]), len(lead_in)
     clocks = [elapsed_s(rows_of(log, monitor.roles)) for log in owns]
-    usable = [np.flatnonzero((now >= WARM_UP_SHARE * now[-1]) & (now <= now[-1] - leads[-1])) for now in clocks]
+    usable = [np.flatnonzero(now <= now[-1] - leads[-1])[first:] for now, first in zip(clocks, firsts, strict=True)]
     picks = [rows[at] for rows, at in zip(usable, spread_origins([*map(len, usable)], origins), strict=True)]
     if not (total := sum(map(len, picks))):
         raise InputError(
-            f"The rows to test on last {duration_text(max(now[-1] for now in clocks))}, too short to check a forecast "
-            f"{duration_text(leads[-1])} ahead. Give a longer log, hold more back, or shorten the horizon."
+            f"The {sum(map(len, logs)):,} rows to test on are too few to check a forecast {duration_text(leads[-1])} "
+            "ahead. Give a longer log, hold more back, or shorten the horizon."
         )
 
     forecasts: list[Forecast] = []

@@ -50,7 +50,7 @@ def command(
         method_of(name)
     if report:
         check_destination(report, logs, (".html", ".htm"))
-    later, results = reading.read_all(logs), {}
+    later, before, results = reading.read_all(logs), None, {}
     with progress() as shown:
         if model:
             monitors = {model.name: load(model)}
@@ -58,7 +58,7 @@ def command(
                 remark(f"The model learnt from a file named {source}. If this is that file, the results flatter it.")
         else:
             earlier, later = holdout.hold_back(later, hold_back)
-            monitors = {}
+            before, monitors = earlier[-1] if earlier[-1].source == later[0].source else None, {}
             for name in dict.fromkeys(forecasters or ["default"]):
                 method = "blend" if name == "default" else name
                 monitors[name] = fit(
@@ -67,7 +67,13 @@ def command(
         shared_s = min(monitor.horizon_s or 0 for monitor in monitors.values())
         for name, monitor in monitors.items():
             results[name] = backtest(
-                monitor, later, origins=origins, horizon_s=shared_s, known_load=known_load, progress=shown
+                monitor,
+                later,
+                before=before,
+                origins=origins,
+                horizon_s=shared_s,
+                known_load=known_load,
+                progress=shown,
             )
     json = {"forecasters": {name: result.to_dict() for name, result in results.items()}} if as_json else None
     show("Backtests", backtest_summary(results), backtest_sections(results), report, json)

@@ -31,7 +31,7 @@ MARGIN = 1.3  # times the healthy peak, at which following begins
 LEAST_EXCESS_C = 3.0  # and the least rate is this much in one time constant
 # The least, likely and most that a fault does. Lost cooling lengthens the time constant, and the rate varies with load.
 SETTLING = np.array([0.15, 2.0, 6.0])  # time constants in which its rate dies away
-PACE = np.array([0.7, 1.15, 2.0])  # times its present rate
+PACE = np.array([0.7, 1.0, 1.8])  # times its present rate
 
 
 @dataclass(frozen=True, eq=False)

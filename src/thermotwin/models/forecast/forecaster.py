@@ -108,27 +108,30 @@ class Forecaster:
         """origins × temperatures: the top of each forecast, or of its interval where a fault is being followed."""
         following = self.tracker.following(moments.tracks)[:, None]
         _, likely, most = self.tracker.growth(moments.tracks, self.predictor.leads)
-        faulty = self.loading.usual(moments.loads) + _mix(likely, most, following == 1)
+        faulty = _no_relief(self.loading.usual(moments.loads)) + _mix(likely, most, following == 1)
         return moments.tracks[..., READING] + _mix(self._changes(moments), faulty, following).max(axis=1)
 
     def forecast_at(self, state: State, moment: Moments, future: Rows | None = None) -> Forecast:
         """From the last row, or from one moment that a `Watch` is being shown."""
         leads, tracks = self.predictor.leads, moment.tracks[0]
-        change, by_loads = self._changes(moment)[0], self.loading.usual(moment.loads)[0]
+        change, usual = self._changes(moment)[0], self.loading.usual(moment.loads)[0]
         half = self.intervals.half_width(self._misses(state, moment), moment.elapsed_s[0])
-        unknown_load = self.loading.reach_c
-        if future is not None:
-            by_plan = self.response.under(state.loads, future, leads) - self.response.explain(moment.loads)
-            familiar = self.response.under(state.loads, future, leads, within_range=True)
-            unknown_load = np.abs(familiar - self.response.explain(moment.loads) - by_plan) / 2
-            change, by_loads = self.loading.planned(by_plan, by_loads, change, tracks[:, EXCESS]), by_plan
+        if future is None:
+            by_loads, unknown_load = _no_relief(usual), self.loading.reach_c
+        else:
+            planned = self.response.under(state.loads, future, leads)
+            by_loads = planned - self.response.explain(moment.loads)
+            unknown_load = np.abs(planned - self.response.under(state.loads, future, leads, within_range=True)) / 2
+            change = self.loading.planned(by_loads, usual, change, tracks[:, EXCESS])
             half = np.hypot(self.loading.plan_reach_c * np.maximum(half / self.intervals.reach_c, 1), unknown_load)
 
         following, growth = self.tracker.following(tracks), self.tracker.growth(moment.tracks, leads)[:, 0]
         change = _mix(change, by_loads + growth[1], following)
         unsure = np.hypot(unknown_load, self.loading.plan_reach_c)
-        below = _mix(half, np.hypot(unsure, growth[1] - growth.min(axis=0)), following)
-        above = _mix(half, np.hypot(unsure, growth.max(axis=0) - growth[1]), following)
+        below, above = (
+            np.maximum(half, following * np.hypot(unsure, bound - growth[1]))
+            for bound in (growth.min(axis=0), growth.max(axis=0))
+        )
 
         substituted = tracks[:, SUBSTITUTED] == 1
         stand_in = SIGMAS * self.stand_in_error_c * substituted
@@ -180,6 +183,11 @@ class Forecaster:
         state.latest = moments.at(slice(-1, None))
         if watch and ticked.any():
             watch(moments.at(ticked[origins]))
+
+
+def _no_relief(usual: Floats) -> Floats:
+    """A healthy machine would cool when the load next falls. One that has lost its cooling cannot count on that."""
+    return np.maximum.accumulate(np.maximum(usual, 0), axis=-2)
 
 
 def _without_jumps(tracks: Floats) -> Floats:

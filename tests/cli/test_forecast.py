@@ -1,0 +1,80 @@
+import json
+
+import numpy as np
+import pytest
+
+import thermotwin as tt
+from thermotwin.core.errors import InputError
+from thermotwin.evaluation.backtest import backtest
+from thermotwin.formats.writer import write_log
+from thermotwin.machines.cooling_loop import LIMITS_C, CoolingLoop
+from thermotwin.machines.machine import Spell, record
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("forecast")
+    write_log(folder / "healthy.csv", record(CoolingLoop(0), 9000, 10).log)
+    write_log(folder / "fan.csv", record(CoolingLoop(1), 2000, 10, spells=[Spell("fan", 1500)]).log)
+    tt.fit(tt.read(folder / "healthy.csv"), limits=LIMITS_C, horizon=400).save(folder / "loop.twin")
+    return folder
+
+
+def test_forecast_tells_the_time_to_the_limit_and_writes_its_files(thermotwin, folder):
+    files = ["--report", "forecast.html", "--output", "curves.csv"]
+    result = thermotwin("forecast", "fan.csv", "--model", "loop.twin", "--at", 1750, *files, cwd=folder)
+    assert result.returncode == 1
+    assert "From 1750 s" in result.stdout
+    assert "in about" in result.stdout
+    assert "90% interval" in (folder / "forecast.html").read_text()
+    assert tt.read(folder / "curves.csv").time[[0, -1]].tolist() == [1750, 2150]
+
+
+def test_a_plan_and_a_what_if_agree(thermotwin, folder):
+    (folder / "plan.csv").write_text("seconds,power\n0,1400\n1000,0\n")
+
+    def outlet(*options):
+        result = thermotwin("forecast", "healthy.csv", "--model", "loop.twin", "--json", *options, cwd=folder)
+        assert result.returncode == 0
+        return json.loads(result.stdout)["sensors"]["t_out (°C)"]["mean"]
+
+    full = outlet("--set", "power=1400")
+    assert outlet("--plan", "plan.csv") == pytest.approx(full)
+    assert full[-1] > outlet("--set", "power=0")[-1] + 10
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["forecast", "fan.csv", "--set", "t_in=3"], "no input of the model"),
+        (["forecast", "fan.csv", "--at", "-5"], "Give a later --at"),
+        (["forecast", "fan.csv", "--horizon", "60"], "learnt already"),
+        (["forecast", "fan.csv", "--output", "fan.csv"], "among the files being read"),
+        (["evaluate", "forecast", "fan.csv", "--horizon", "60"], "its own roles"),
+    ],
+)
+def test_bad_usage_names_the_remedy(thermotwin, folder, arguments, message):
+    result = thermotwin(*arguments, "--model", "loop.twin", cwd=folder)
+    assert result.returncode == 2
+    assert message in result.stderr
+
+
+def test_evaluate_backtests_against_the_last_value(thermotwin, folder):
+    options = ["--horizon", 40, "--origins", 60, "--json", "--report", "backtests.html"]
+    result = json.loads(thermotwin("evaluate", "forecast", "healthy.csv", *options, cwd=folder).stdout)
+    furthest = result["forecasters"]["default"]["sensors"]["t_out (°C)"]["leads"][-1]
+    assert furthest["lead_s"] == 40
+    assert furthest["rmse"] < 0.8 * furthest["last_value"]["rmse"]
+    assert 0.7 < furthest["coverage"] <= 1
+    assert "last value" in (folder / "backtests.html").read_text()
+
+
+def test_a_backtest_sees_only_the_past_unless_it_is_told_the_load(folder):
+    monitor, log = tt.load(folder / "loop.twin"), record(CoolingLoop(2), 5000, 10).log
+    blind, told = (backtest(monitor, [log], origins=20, known_load=known) for known in (False, True))
+    trials, origin = blind.sensors["t_out (°C)"], blind.origins[7]
+    assert trials.mean[7, -1] == pytest.approx(monitor.forecast(log.rows(log.time <= origin)).mean["t_out (°C)"][-1])
+    assert trials.true[7, -1] == np.interp(origin + 400, log.time, log["t_out"])
+    assert told.sensors["t_out (°C)"].scores().rmse < 0.5 * trials.scores().rmse
+    with pytest.raises(InputError, match="too few to check a forecast"):
+        backtest(monitor, [log.rows(slice(30))])
