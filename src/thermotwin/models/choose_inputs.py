@@ -1,16 +1,23 @@
-"""Which of many columns best explain how the temperatures change.
+"""Which of many columns best explain the temperatures, on rows that the fit has not seen.
 
-Heat in minus heat out warms a mass, so a true input explains what the temperatures' own levels leave of their change.
+Two questions are asked in turn. What explains each temperature's level, beside the other sensors? That finds slow
+causes, such as the speed that cools a motor. What explains the temperatures' changes, beside their levels? That finds
+heat which warms every sensor together.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 
 from thermotwin.core.arrays import Floats
 
 MOST_BLOCKS = 600  # rows are averaged down to this many, so that a change is more than quantisation
-LEAST_GAIN = 0.03  # of the unexplained change, on rows that the fit has not seen
+LEAST_GAIN = 0.03  # of the error that is left
 AS_GOOD = 0.4  # of the best candidate's gain
 ALIKE = 0.9  # correlation
+MOST_CHOSEN = 4  # for the levels; the changes may add half as many
+MOST_SENSORS = 10  # a spread of this many stands for them all
+LAGS = np.array([1, 3, 10, 30])  # time constants, in blocks
 FOLDS = 5
 PENALTY = 1e-3  # per row, on features of unit variance
 
@@ -30,28 +37,61 @@ def _standard(values: Floats) -> Floats:
     return centred / np.maximum(centred.std(axis=0), 1e-12)
 
 
-def choose(temperatures: list[Floats], candidates: list[Floats], taken: int, most: int) -> dict[int, float]:
-    """Greedily, up to `most` candidates, each with the share of the unexplained change that it explains.
+def choose(temperatures: list[Floats], candidates: list[Floats], taken: int) -> dict[int, float]:
+    """A few candidates, each with the share of the remaining error that it removes.
 
     The arrays are block means, rows × channels, one for each log. The first `taken` candidates are inputs already.
     """
     if sum(len(t[2:]) for t in temperatures) < 4 * FOLDS:
         return {}
+    values = _standard(np.concatenate(candidates))
+    chosen: dict[int, float] = {}
+    questions = ((_level_error, MOST_CHOSEN), (_change_error, MOST_CHOSEN // 2))
+    for question, most in questions if temperatures[0].shape[1] > 1 else questions[1:]:
+        error_with = question(temperatures, candidates)
+        for _ in range(most):
+            inputs = [*range(taken), *chosen]
+            left = [k for k in range(values.shape[1]) if k not in inputs]
+            gains = 1 - np.array([error_with([*inputs, k]) for k in left]) / error_with(inputs)
+            if gains.max(initial=0) < LEAST_GAIN:
+                break
+            best = _most_typical(values[:, left], gains)
+            chosen[left[best]] = float(gains[best])
+    return chosen
+
+
+def _level_error(temperatures: list[Floats], candidates: list[Floats]) -> Callable[[list[int]], float]:
+    spread = np.unique(np.linspace(0, temperatures[0].shape[1] - 1, MOST_SENSORS).round().astype(int))
+    sensors, causes = _lagged([t[:, spread] for t in temperatures]), _lagged(candidates)
+    peers = [_features(np.delete(sensors, j, axis=1)) for j in range(len(spread))]
+
+    def error_with(inputs: list[int]) -> float:
+        terms = causes[:, inputs].reshape(len(causes), -1)
+        errors = [_held_out_error(np.hstack([others, terms]), sensors[:, j, :1]) for j, others in enumerate(peers)]
+        return float(np.exp(np.mean(np.log(errors))))
+
+    return error_with
+
+
+def _change_error(temperatures: list[Floats], candidates: list[Floats]) -> Callable[[list[int]], float]:
     change = _standard(np.concatenate([t[2:] - t[1:-1] for t in temperatures])).clip(-6, 6)
-    levels = _standard(np.concatenate([t[1:-1] for t in temperatures]))
+    levels = _features(_standard(np.concatenate([t[1:-1] for t in temperatures])))
     now, before = (_standard(np.concatenate([c[part] for c in candidates])) for part in (np.s_[2:], np.s_[1:-1]))
     terms = np.stack([now, before, _standard(now**2), _standard(before**2)], axis=2)
-    fixed = np.column_stack([np.ones(len(change)), levels, terms[:, :taken].reshape(len(change), -1)])
-    error = _held_out_error(fixed, change)
-    chosen: dict[int, float] = {}
-    while len(chosen) < most and (left := [k for k in range(taken, terms.shape[1]) if k not in chosen]):
-        errors = np.array([_held_out_error(np.column_stack([fixed, terms[:, k]]), change) for k in left])
-        if errors.min() > (1 - LEAST_GAIN) * error:
-            break
-        best = _most_typical(now[:, left], error - errors)
-        chosen[left[best]] = float(1 - errors[best] / error)
-        fixed, error = np.column_stack([fixed, terms[:, left[best]]]), errors[best]
-    return chosen
+    return lambda inputs: _held_out_error(np.hstack([levels, terms[:, inputs].reshape(len(terms), -1)]), change)
+
+
+def _features(values: Floats) -> Floats:
+    return np.column_stack([np.ones(len(values)), values.reshape(len(values), -1)])
+
+
+def _lagged(logs: list[Floats]) -> Floats:
+    """Rows × channels × first-order lags, each started at its log's first row."""
+    lagged = _standard(np.concatenate(logs))[:, :, None].repeat(len(LAGS), axis=2)
+    starts = set(np.cumsum([0, *map(len, logs)]))
+    for row in (row for row in range(len(lagged)) if row not in starts):
+        lagged[row] = lagged[row - 1] + (lagged[row] - lagged[row - 1]) / LAGS
+    return lagged
 
 
 def _most_typical(values: Floats, gains: Floats) -> int:

@@ -16,7 +16,6 @@ from thermotwin.models import vocabulary
 from thermotwin.models.choose_inputs import MOST_BLOCKS, block_means, choose
 
 FEW = 6  # this many loads are all inputs, and this many other measurements all watched
-MOST_CHOSEN = 4
 SMOOTH = 0.05  # a thermal mass changes from row to row by less than this share of its variance
 HOTTEST = 4000  # in any scale; a column above it holds raw counts
 SAMPLE_ROWS = 50_000
@@ -189,9 +188,9 @@ class _Draft:
             return False
         names = taken + others
         temperatures, candidates = map(self.history.blocks, (self.named("temperature"), names))
-        chosen = choose(temperatures, candidates, len(taken), MOST_CHOSEN)
+        chosen = choose(temperatures, candidates, len(taken))
         for index, share in chosen.items():
-            reason = f"explains {share:.0%} of the temperatures' remaining changes; it may only stand in for the load"
+            reason = f"explains {share:.0%} of the temperatures' remaining error; it may only stand in for the load"
             self.give(names[index], "input", reason)
         return bool(chosen)
 
