@@ -1,6 +1,7 @@
 """What is normal: the limits of every sign and score, measured by running their kernels over the healthy logs."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,26 +15,18 @@ from thermotwin.models.signals import LAG_TICKS
 from thermotwin.models.timescale import Timescale
 from thermotwin.models.virtual_sensors import VirtualSensors, linear
 
-import os, json
 
-K = dict(
-    prms=6.0,
-    grms=3.5,
-    ppeak=1.4,
-    gpeak=1.0,
-    pfloor=3.0,
-    gfloor=4.0,
-    sd=0.35,
-    pg=0.1,
-    gg=0.05,
-    pcap=0.8,
-    gcap=0.6,
-    fam=1.2,
-    wat=7.5,
-    hp=1.0,
-    wraise=1.0,
-    base=1.0,
-) | json.loads(os.environ.get("TUNE", "{}"))
+class Margins(NamedTuple):
+    """A limit is the largest of these, as measured on six real machines' logs split in twenty-six ways."""
+
+    rms: float  # times the statistic's healthy RMS
+    peak: float  # times its healthy peak
+    floor_c: float
+
+
+SENSOR, GROUP = Margins(6.0, 1.4, 2.5), Margins(3.2, 1.15, 4.0)  # a group needs two witnesses, so each may be fainter
+FLOOR_SPREAD = 0.35  # of a temperature's standard deviation
+WATCHED_RMS = 7.5
 LEAST_SAMPLES = 200  # at a spacing of rows, for its peaks to be believed as they are
 CLIMB_MARGIN = 3.0  # a harder run climbs faster
 LEAST_FAR_C = 30.0
@@ -156,7 +149,7 @@ def _views(roles: Roles, sensors: VirtualSensors) -> Records:
     is_sensor, is_watched = np.isin(names, roles.temperatures), np.isin(names, roles.watched)
     views["channel"], views["group"], views["active"] = sensors.target, sensors.group, is_sensor | is_watched
     views["raise_paces"], views["error"] = (
-        np.where(is_watched, K["wraise"], scores.RAISE_PACES),
+        np.where(is_watched, 1, scores.RAISE_PACES),
         sensors.errors * is_sensor,
     )
     views["limit"], views["baseline"], views["low"] = np.inf, np.inf, np.nan
@@ -164,18 +157,16 @@ def _views(roles: Roles, sensors: VirtualSensors) -> Records:
 
 
 def _set_limits(views: Records, states: Records, healthy: Healthy, sensors: VirtualSensors) -> None:
-    roles = healthy.roles
+    """The kernel's last statistic is the baseline itself, whose reach is bounded so that it cannot absorb a fault."""
+    count, has_causes = len(healthy.roles.temperatures), bool(healthy.roles.causes)
     rms, peaks = np.sqrt(states["squares"] / len(healthy.usable)), states["peaks"]
-    in_group = (views["group"] >= 0)[:, None]
+    times_rms, times_peak, floor = np.where(views["group"][:, None] >= 0, GROUP, SENSOR).T[..., None]
     spread = np.nanstd(healthy.rows.values, axis=0)[views["channel"], None]
-    measured = np.maximum(
-        np.where(in_group, K["grms"], K["prms"]) * rms, np.where(in_group, K["gpeak"], K["ppeak"]) * peaks
-    )
-    floor = np.maximum(np.where(in_group, K["gfloor"], K["pfloor"]), K["sd"] * spread) * (1 if roles.causes else 2)
-    views["limit"] = np.maximum(measured * (len(roles.temperatures) / 5) ** 0.15, floor * [1, 1, K["hp"], 1])[:, :-1]
-    views["baseline"] = K["base"] * np.maximum(peaks[:, -1], floor[:, 0] / 2)
-    watched = views["channel"] >= len(roles.temperatures)
-    views["limit"][watched] = np.inf
-    views["limit"][watched, 0] = np.maximum(
-        K["wat"] * rms[watched, 0], 1e-3 * np.abs(sensors.usual[sensors.target[watched]]) + 1e-9
-    )
+    floor = np.maximum(floor, FLOOR_SPREAD * spread) * (1 if has_causes else 2)
+    chances = (count / 5) ** 0.15  # more sensors have more chances of a false alarm
+    views["limit"] = np.maximum(chances * np.maximum(times_rms * rms, times_peak * peaks), floor)[:, :-1]
+    views["baseline"] = np.maximum(peaks[:, -1], floor[:, 0] / 2)
+    others = views["channel"] >= count
+    least = 1e-3 * np.abs(sensors.usual[sensors.target[others]]) + 1e-9
+    views["limit"][others] = np.inf
+    views["limit"][others, 0] = np.maximum(WATCHED_RMS * rms[others, 0], least)

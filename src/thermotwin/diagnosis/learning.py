@@ -21,7 +21,7 @@ from thermotwin.diagnosis.monitor import Monitor
 from thermotwin.diagnosis.sampling import continued, sample
 from thermotwin.diagnosis.three_sigma import ThreeSigma
 from thermotwin.diagnosis.twin import Twin
-from thermotwin.diagnosis.validator_fit import fit_validators, refit
+from thermotwin.diagnosis.validator_fit import fit_validators, has_changed, refit
 from thermotwin.learners.ensemble import Narx
 from thermotwin.models.forecast.catalog import fit_forecaster
 from thermotwin.models.forecast.methods import method_of
@@ -74,6 +74,7 @@ def fit(
         horizon: Seconds to forecast. With limits and no horizon, about one thermal time constant.
         base: A monitor to build on. Its roles, limits and methods are kept, and so is what it learnt.
         changed: With `base`: the machine was repaired, or these logs are of another unit of the same type.
+            This is also assumed where the logs plainly contradict `base`.
         learner: One of the converter paper's learners, by name or with its settings, for the estimates.
         rule: "three-sigma" for the converter paper's rule in place of the default verdicts.
         forecaster: A paper's forecaster, by name or with its settings.
@@ -95,6 +96,12 @@ def fit(
     healthy = continued([rows_of(log, roles) for log in kept])
     remarks = _clean(healthy, roles)
 
+    if base and not changed and any(has_changed(validator, healthy) for validator in base.twin.validators):
+        changed = True
+        remarks.append(
+            "Under familiar loads these logs contradict the earlier model, so the machine is taken to have changed, "
+            "or to be another unit. The new logs set what is normal."
+        )
     if base:
         learnt = [refit(validator, healthy, changed, seed, progress) for validator in base.twin.validators]
     else:

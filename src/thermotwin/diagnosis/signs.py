@@ -246,7 +246,7 @@ def has_stepped(state: Record, channel: Record, healthy: Record, caution: float)
 def is_back(state: Record, channel: Record, pace_s: float) -> bool:
     """Whether an offset has gone, or has grown so much hotter that it can no longer be blamed on the sensor."""
     left = (state.residual[0] - state.before) / state.size
-    calm = left < 0.3 or (state.sign == STEP and abs(state.residual[0]) < max(LEAST_MOVE, 2 * channel.error))
+    calm = left < 0.3 or abs(state.residual[0]) < min(max(LEAST_MOVE, 2 * channel.error), abs(state.size) / 2)
     state.calm_s = state.calm_s + state.step_s[0] if calm else 0.0
     jumped_back = left < 0.5 and state.surprise / state.size < -0.5
     heating = state.residual[0] - state.before - state.size > max(abs(state.size), LEAST_LEAP, 6 * channel.error)

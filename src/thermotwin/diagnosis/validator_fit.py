@@ -10,17 +10,19 @@ from thermotwin.core.progress import Progress
 from thermotwin.core.roles import Roles
 from thermotwin.core.rows import Rows
 from thermotwin.diagnosis.calibration import calibrate
-from thermotwin.diagnosis.healthy import Healthy
-from thermotwin.diagnosis.validator import Validator
+from thermotwin.diagnosis.healthy import LEAST_ROWS, Healthy
+from thermotwin.diagnosis.validator import UNFAMILIAR, Validator
 from thermotwin.models.familiarity import Familiarity
 from thermotwin.models.sensor_fit import View, choose_views, fit_sensors
 from thermotwin.models.signals import DEPTH, Signals, learn_signals
 from thermotwin.models.timescale import measure
 from thermotwin.models.touch_up import MOST_ROWS, TouchUp, fit_touch_ups
-from thermotwin.models.virtual_sensors import VirtualSensors
+from thermotwin.models.virtual_sensors import VirtualSensors, linear
 
 MOST_TOGETHER = 40  # temperatures in one validator, whose cost grows with their cube
 SAMPLE_ROWS = 5000
+OLD_SHARES = (0.3, 0.02, 0.002)  # of the new logs' weight: after a change, the old only fill in what the new lack
+CHANGED_ERRORS = 2.0  # times its cross-validated error, for the median sensor under familiar loads
 
 
 def fit_validators(logs: Sequence[Rows], roles: Roles, seed: int, progress: Progress) -> list[tuple[Validator, Floats]]:
@@ -37,7 +39,7 @@ def fit_validators(logs: Sequence[Rows], roles: Roles, seed: int, progress: Prog
 
         grams = healthy.grams(signals)
         sensors, held_out = fit_sensors(
-            signals, grams, choose_views(signals, grams, section, healthy.climb > 0), within
+            signals, [grams], choose_views(signals, grams, section, healthy.climb > 0), within
         )
         normal, residuals = calibrate(healthy, sensors, held_out)
         causes, thermal = np.isin(section.channels, section.causes), signals.thermal[: len(columns)]
@@ -46,6 +48,20 @@ def fit_validators(logs: Sequence[Rows], roles: Roles, seed: int, progress: Prog
         touch_ups = _touch_ups(sensors, healthy, seed, within)
         learnt.append((Validator(section, columns, timescale, sensors, normal, familiarity, touch_ups), residuals))
     return learnt
+
+
+def has_changed(base: Validator, logs: Sequence[Rows]) -> bool:
+    """Whether these healthy logs contradict the model where it should know."""
+    healthy, sensors = Healthy.join(logs, base.columns, base.roles, base.timescale), base.sensors
+    (_, step_s, values), count = healthy.rows, len(base.roles.temperatures)
+    scaled = sensors.signals.advance(sensors.signals.start(), values)
+    novel = base.familiarity.advance(base.familiarity.start(), scaled, values, step_s, base.timescale.tick_s)
+    familiar, estimate = healthy.usable & (novel[:, 0] < UNFAMILIAR[0]), linear(sensors.weights[:count, 0])
+    if familiar.sum() < LEAST_ROWS:
+        return False
+    blocks = healthy.features(sensors.signals)
+    misses = np.concatenate([values[block, :count] - estimate(features) for _, block, features in blocks])[familiar]
+    return bool(np.median(np.sqrt(np.nanmean(misses**2, axis=0)) / sensors.errors[:count]) > CHANGED_ERRORS)
 
 
 def refit(
@@ -57,14 +73,13 @@ def refit(
     """
     healthy, before = Healthy.join(logs, base.columns, base.roles, base.timescale), base.sensors
     new, old = healthy.grams(before.signals), before.grams
+    shares = [1.0]
     if changed:
         old = _shifted(before, new.sum(axis=0), len(base.roles.temperatures))
-        old *= min(1.0, OLD_SHARE * new[:, -1, -1].sum() / old[:, -1, -1].sum())
-    grams = np.zeros((max(len(new), len(old)), *new.shape[1:]))
-    grams[: len(new)] += new
-    grams[: len(old)] += old
+        shares = [min(1.0, share * new[:, -1, -1].sum() / old[:, -1, -1].sum()) for share in OLD_SHARES]
+    new, old = (np.pad(grams, ((0, max(len(new), len(old)) - len(grams)), (0, 0), (0, 0))) for grams in (new, old))
     views = list(map(View, before.target, before.group, before.sees))
-    sensors, held_out = fit_sensors(before.signals, grams, views, progress)
+    sensors, held_out = fit_sensors(before.signals, [new + share * old for share in shares], views, progress)
     normal, residuals = calibrate(healthy, sensors, held_out)
     familiarity = _taught(base.familiarity, healthy, before.signals)
     learnt = sensors, normal.joined(base.normal), familiarity, _touch_ups(sensors, healthy, seed, progress)
@@ -76,8 +91,8 @@ def _touch_ups(sensors: VirtualSensors, healthy: Healthy, seed: int, progress: P
     picked = np.zeros(len(healthy.usable), bool)
     picked[rows[:: 1 + len(rows) // MOST_ROWS]] = True
     features = np.concatenate([features[picked[block]] for _, block, features in healthy.features(sensors.signals)])
-    # Trees cannot be carried over from earlier logs, so they count by the share of all rows that they have seen.
-    trust = len(rows) / sensors.grams[:, -1, -1].sum()
+    # Trees cannot be carried over from earlier logs, so they count for less where those make up most rows.
+    trust = min(1.5 * len(rows) / sensors.grams[:, -1, -1].sum(), 1.0)
     readings = healthy.rows.values[picked, : len(healthy.roles.temperatures)]
     return fit_touch_ups(sensors, features, readings, trust, seed, progress)
 
@@ -85,9 +100,6 @@ def _touch_ups(sensors: VirtualSensors, healthy: Healthy, seed: int, progress: P
 def _taught(familiarity: Familiarity, healthy: Healthy, signals: Signals) -> Familiarity:
     _, step_s, values = healthy.rows
     return familiarity.taught(signals.advance(signals.start(), values), values, step_s / healthy.timescale.tick_s)
-
-
-OLD_SHARE = 1.0
 
 
 def _shifted(sensors: VirtualSensors, new: Floats, temperatures: int) -> Floats:

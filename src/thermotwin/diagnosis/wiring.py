@@ -10,11 +10,7 @@ from thermotwin.diagnosis.signs import WITNESSES
 from thermotwin.models.signals import DEPTH
 from thermotwin.models.virtual_sensors import Linear, VirtualSensors, linear
 
-import os, json
-
-LOST_CHANNEL_RMS = json.loads(os.environ.get("TUNE", "{}")).get(
-    "lost", 5.0
-)  # a limit widens by this many times the error that losing channels adds
+LOST_CHANNEL_RMS = 5.0  # a limit widens by this many times the error that losing channels adds
 WATCHED_START = 5.0
 ROOM_C = 20.0  # stands in for the ambient where no view has one
 

@@ -1,5 +1,6 @@
 """Learning virtual sensors, and the groups of temperatures that heat together, from fold Gram matrices."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -47,13 +48,19 @@ def choose_views(signals: Signals, grams: Floats, roles: Roles, climbing: Bools)
 
 
 def fit_sensors(
-    signals: Signals, grams: Floats, views: list[View], progress: Progress
+    signals: Signals, blends: Sequence[Floats], views: list[View], progress: Progress
 ) -> tuple[VirtualSensors, Floats]:
-    """The virtual sensors, and their weights as learnt without each fold: views × folds × (features + 1)."""
-    folds, fits = Folds(grams, unity_prior(signals)), []
-    for done, view in enumerate(views):
+    """The virtual sensors, and their weights as learnt without each fold: views × folds × (features + 1).
+
+    `blends` are Gram matrices by fold. Of several, which mix old and new logs in falling proportion, the first is
+    kept, and each view averages its fits to all of them by how they do on the middle one.
+    """
+    grams, all_folds, fits = blends[0], [Folds(blend, unity_prior(signals)) for blend in blends], []
+    judge = all_folds[len(blends) // 2]
+    for done, (channel, _, usable) in enumerate(views):
         progress("Learning virtual sensors", done / len(views))
-        fits.append(_fit(folds, signals, view.target, view.sees))
+        judged = [judge.average(channel * DEPTH, [_fit(folds, signals, channel, usable)]) for folds in all_folds]
+        fits.append(all_folds[0].average(channel * DEPTH, judged))
     target, group, sees = (np.array(column) for column in zip(*views, strict=True))
     weights = np.array([fit.weights for fit in fits]) * signals.scale[target, None, None]
     weights[..., -1] += signals.centre[target, None]
