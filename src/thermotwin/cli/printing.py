@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from thermotwin.cli.console import print_table, remark
-from thermotwin.core.clock import duration_text
 
 if TYPE_CHECKING:
     from thermotwin.diagnosis.monitor import Monitor
@@ -31,6 +30,7 @@ def describe(monitor: "Monitor") -> dict[str, Any]:
 
 
 def print_monitor(monitor: "Monitor") -> None:
+    from thermotwin.core.clock import duration_text
     from thermotwin.report.tables import roles_table, summary_table
 
     print_table(*roles_table(monitor.roles))

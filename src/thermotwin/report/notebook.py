@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from thermotwin.core.clock import duration_text
 from thermotwin.core.forecast import Forecast
 from thermotwin.core.log import Log
 from thermotwin.diagnosis.results import Diagnosis
@@ -74,21 +73,11 @@ def diagnosis_html(diagnosis: Diagnosis) -> str:
 
 
 def forecast_html(forecast: Forecast) -> str:
-    from thermotwin.report.figures import add_limit, lines_and_band
+    from thermotwin.report.forecast import by_urgency, forecast_figure, forecast_notes, forecast_table
 
-    rows, plots = [], []
-    for name, mean in forecast.mean.items():
-        unit, low, high = forecast.units.get(name, ""), forecast.low[name], forecast.high[name]
-        limit = f"{forecast.limits[name]:g}: {forecast.time_to_limit(name)}" if name in forecast.limits else ""
-        rows.append((name, unit, f"{mean[0]:.1f}", f"{mean[-1]:.1f} ({low[-1]:.1f} to {high[-1]:.1f})", limit))
-    for name in sorted(forecast.mean, key=lambda name: name not in forecast.limits)[:MOST_PLOTS]:
-        band, unit = (forecast.low[name], forecast.high[name]), forecast.units.get(name, "")
-        time, lines = forecast.origin + forecast.leads, {name: forecast.mean[name]}
-        plots.append(lines_and_band(time, lines, band=band, band_name="90% interval", unit=unit, clock=forecast.clock))
-        if name in forecast.limits:
-            add_limit(plots[-1], forecast.limits[name], "limit")
-    table = Table(("Sensor", "Unit", "Now", f"In {duration_text(forecast.leads[-1])}", "Limit"), rows)
-    return _html([f"Forecast from {forecast.clock.text(forecast.origin)}"], [table], plots)
+    plots = [forecast_figure(forecast, name) for name in by_urgency(forecast)[:MOST_PLOTS]]
+    headline = f"Forecast from {forecast.clock.text(forecast.origin)}, with 90% intervals"
+    return _html([headline], [forecast_table(forecast), *forecast_notes(forecast)], plots)
 
 
 def _html(headlines: list[str], blocks: list[Any], plots: list[Any] | None = None) -> str:
