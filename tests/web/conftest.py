@@ -28,6 +28,13 @@ def cheap_hashes(monkeypatch):
     monkeypatch.setattr(passwords, "_hasher", PasswordHasher(time_cost=1, memory_cost=8, parallelism=1))
 
 
+@pytest.fixture(autouse=True)
+def patient(monkeypatch):
+    """On a busy machine, or while kernels compile, a status stays live and a wait goes on."""
+    monkeypatch.setattr("thermotwin.historian.status.SILENT_AFTER_S", 600)
+    monkeypatch.setattr("live.PATIENCE_S", 300)
+
+
 @dataclass
 class Dashboard:
     """A real server on loopback, with one user named after each role."""

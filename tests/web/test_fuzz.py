@@ -96,3 +96,10 @@ def test_no_request_gets_a_server_error(machine, request):
                 assert answer.status_code < 500 and answer.status_code != 401, (method, url, body)
                 statuses.add(answer.status_code)
     assert {200, 400, 404, 409, 422} <= statuses
+
+
+def test_no_query_breaks_a_page(dashboard):
+    client = dashboard.with_token("administrator")
+    for path, name in (("/trends", "channel"), ("/control", "machine"), ("/alarms", "before"), ("/audit", "before")):
+        for value in (*NUMBERS, *TEXTS):
+            assert client.get(f"{path}?{name}={quote(str(value), errors='surrogatepass')}").status_code < 500

@@ -9,17 +9,10 @@ from web.rig import MARKUP, ROWS, SPIKE_ROW, START, write_history
 from thermotwin.core.alarm import Alarm, Cause
 from thermotwin.core.event import Quality
 from thermotwin.core.request import Change
-from thermotwin.historian import status
 from thermotwin.historian.database import FILE_NAME
 from thermotwin.historian.status import Latest
 
 PAGES = ("/", "/trends", "/alarms", "/control", "/what-if", "/upload", "/users", "/audit", "/account")
-
-
-@pytest.fixture(autouse=True)
-def patient(monkeypatch):
-    """A written status stays live however slowly the test runs."""
-    monkeypatch.setattr(status, "SILENT_AFTER_S", 600)
 
 
 def metrics_of(client):

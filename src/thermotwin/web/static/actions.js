@@ -25,7 +25,8 @@ export async function call(method, path, body) {
     throw new Error("The dashboard does not answer. Check the machine itself.");
   });
   const answer = await response.json().catch(() => ({}));
-  if (!response.ok) throw new Error(answer.detail ?? `The dashboard answered ${response.status} ${response.statusText}.`);
+  if (!response.ok)
+    throw new Error(answer.detail ?? `The dashboard answered ${response.status} ${response.statusText}.`);
   return answer;
 }
 
@@ -44,7 +45,10 @@ async function send(source, button) {
   // A stop is never held back, not even by another stop that is still on its way.
   if (button.ariaBusy && !button.classList.contains("stop")) return;
   if (question && !confirm(question)) return;
-  const body = source.enctype === "multipart/form-data" ? new FormData(source) : { ...fields(source), ...JSON.parse(fixed ?? "{}") };
+  const body =
+    source.enctype === "multipart/form-data"
+      ? new FormData(source)
+      : { ...fields(source), ...JSON.parse(fixed ?? "{}") };
   source.dispatchEvent(new CustomEvent("collect", { detail: body }));
   button.ariaBusy = "true";
   try {

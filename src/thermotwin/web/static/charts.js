@@ -6,7 +6,8 @@ import { figure } from "./figure.js";
 const LEAST_WAIT_MS = 2000;
 
 /** A time from Plotly's axis or from a date field, in seconds. */
-export const seconds = (time) => (typeof time === "number" ? time : new Date(time.replace(" ", "T").padEnd(16, "T00:00")).getTime() / 1000);
+export const seconds = (time) =>
+  typeof time === "number" ? time : new Date(time.replace(" ", "T").padEnd(16, "T00:00")).getTime() / 1000;
 
 export function address(path, query) {
   const pairs = Object.entries(query).flatMap(([name, value]) => [value ?? []].flat().map((each) => [name, each]));
@@ -25,7 +26,10 @@ class Chart {
     this.whatIf = null;
     element.addEventListener("pointerdown", () => (this.#held = true));
     for (const name of ["pointerup", "pointercancel"]) document.addEventListener(name, () => (this.#held = false));
-    document.addEventListener("refreshed", () => Date.now() >= this.#due && !this.#held && !document.hidden && this.load());
+    document.addEventListener(
+      "refreshed",
+      () => Date.now() >= this.#due && !this.#held && !document.hidden && this.load(),
+    );
     this.load();
   }
 
@@ -57,11 +61,17 @@ class Chart {
     const first = !this.trend;
     this.trend = trend;
     if ("fixed" in this.element.dataset) layout.xaxis.fixedrange = true;
-    await Plotly.react(this.element, data, layout, { displayModeBar: false, responsive: true, doubleClick: false, showTips: false });
+    await Plotly.react(this.element, data, layout, {
+      displayModeBar: false,
+      responsive: true,
+      doubleClick: false,
+      showTips: false,
+    });
     if (first) {
       this.element.on("plotly_doubleclick", () => this.show());
       this.element.on("plotly_relayout", (change) => {
-        if ("xaxis.range[0]" in change || "xaxis.range[1]" in change) this.show(...this.element.layout.xaxis.range.map(seconds));
+        if ("xaxis.range[0]" in change || "xaxis.range[1]" in change)
+          this.show(...this.element.layout.xaxis.range.map(seconds));
       });
     }
     this.element.dispatchEvent(new Event("drawn"));

@@ -11,6 +11,8 @@ form?.addEventListener("click", ({ target }) => {
 });
 
 form?.addEventListener("collect", ({ detail: body }) => {
-  body.segments = [...steps.children].map(fields).map(({ soak_min = 0, ...step }) => ({ ...step, soak_s: 60 * soak_min }));
+  body.segments = [...steps.children]
+    .map(fields)
+    .map(({ soak_min = 0, ...step }) => ({ ...step, soak_s: 60 * soak_min }));
   for (const name of ["setpoint", "ramp_per_min", "soak_min"]) delete body[name];
 });

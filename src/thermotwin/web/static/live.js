@@ -16,7 +16,9 @@ export function localTime(seconds) {
 function localise(root) {
   const today = localTime(Date.now() / 1000).slice(0, 11);
   for (const time of root.querySelectorAll("time[datetime]")) {
-    time.textContent = localTime(Date.parse(time.dateTime) / 1000).slice(0, 19).replace(today, "");
+    time.textContent = localTime(Date.parse(time.dateTime) / 1000)
+      .slice(0, 19)
+      .replace(today, "");
   }
 }
 

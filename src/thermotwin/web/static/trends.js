@@ -31,16 +31,29 @@ for (const button of document.querySelectorAll("[data-move]")) {
 
 span.addEventListener("submit", (event) => {
   event.preventDefault();
-  chart.show(...[span.start, span.end].map((field) => (field.type === "number" ? field.valueAsNumber : seconds(field.value))));
+  chart.show(
+    ...[span.start, span.end].map((field) => (field.type === "number" ? field.valueAsNumber : seconds(field.value))),
+  );
 });
 
 chart.element.addEventListener("drawn", () => {
   const { start, end, dated, lines } = chart.trend;
-  for (const button of presets) button.ariaPressed = !chart.zoom && Number(button.dataset.seconds) === chart.query.seconds;
+  for (const button of presets)
+    button.ariaPressed = !chart.zoom && Number(button.dataset.seconds) === chart.query.seconds;
   if (!span.contains(document.activeElement)) {
-    [span.start.value, span.end.value] = [start, end].map((time) => (dated ? localTime(time).slice(0, 19) : Math.round(time)));
+    [span.start.value, span.end.value] = [start, end].map((time) =>
+      dated ? localTime(time).slice(0, 19) : Math.round(time),
+    );
   }
-  document.getElementById("following").textContent = chart.zoom ? "A fixed span. Pick a length to follow the present again." : "Following the present.";
+  document.getElementById("following").textContent = chart.zoom
+    ? "A fixed span. Pick a length to follow the present again."
+    : "Following the present.";
   const kind = [...new Set(["reading", ...lines.flatMap((line) => Object.keys(line.values))])];
-  document.getElementById("csv").href = address("/api/readings.csv", { ...chart.query, seconds: null, start, end, kind });
+  document.getElementById("csv").href = address("/api/readings.csv", {
+    ...chart.query,
+    seconds: null,
+    start,
+    end,
+    kind,
+  });
 });

@@ -18,7 +18,9 @@ form.addEventListener("answered", ({ detail: answer }) => {
   const table = document.querySelector("#answer tbody");
   table.replaceChildren();
   for (const [name, sensor] of Object.entries(answer.sensors)) {
-    const levels = [sensor.mean[0], Math.max(...sensor.mean), sensor.mean.at(-1)].map((level) => `${level.toFixed(1)} ${sensor.unit}`);
+    const levels = [sensor.mean[0], Math.max(...sensor.mean), sensor.mean.at(-1)].map(
+      (level) => `${level.toFixed(1)} ${sensor.unit}`,
+    );
     const row = table.insertRow();
     for (const text of [name, ...levels, sensor.reaches_limit]) row.insertCell().textContent = text;
   }
