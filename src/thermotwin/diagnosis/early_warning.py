@@ -22,7 +22,6 @@ NONE, UNDETERMINED, EQUIPMENT = 0, 1, 2  # a sensor's warning
 ON_DELAY, OFF_DELAY, OFF_DELAY_IN_FAULT = 0.03, 0.25, 2.0
 LEAST_TICKS = 2
 DEADBAND_C = 1.0
-NEAR_RISES = 1.5  # a healthy sensor is not forecast while its limit is more than this many of its largest rises away
 
 
 @dataclass
@@ -50,12 +49,12 @@ class EarlyWarning:
         self.forecaster.advance(state.forecast, rows, substituted, watch)
 
     def _watch(self, state: Watching, ledger: Ledger, moments: Moments) -> None:
-        overheating = self.forecaster.tracker.following(moments.tracks) > 0
-        margins = self._margins(moments, overheating)
-        due = self._due(moments.tracks, overheating) * (margins <= 0)
-        if not (state.standing.any() or due.any()):
+        margins = self.limits_c - self.forecaster.peaks(moments, self.limits_c - DEADBAND_C)
+        if not (state.standing.any() or (margins <= 0).any()):
             state.ticks[:] = 0
             return
+        overheating = self.forecaster.tracker.following(moments.tracks) > 0
+        due = self._due(moments.tracks, overheating) * (margins <= 0)
         off_ticks = np.take(self._off_ticks, overheating)
         for tick, margin in enumerate(margins):
             # With no reading the margin is NaN, which neither raises a warning nor clears one.
@@ -68,14 +67,6 @@ class EarlyWarning:
                 else:
                     ledger.end(key, moments.time[tick])
                 state.standing[sensor], state.ticks[sensor] = warning, 0
-
-    def _margins(self, moments: Moments, overheating: Bools) -> Floats:
-        """How far each forecast stays below its limit."""
-        margins = self.limits_c - moments.tracks[..., READING]
-        near = (margins < np.where(overheating, np.inf, NEAR_RISES * self.forecaster.largest_rise_c)).any(axis=1)
-        if near.any():
-            margins[near] = np.minimum(margins[near], self.limits_c - self.forecaster.peaks(moments.at(near)))
-        return margins
 
     def _due(self, tracks: Floats, overheating: Bools) -> Ints:
         """The warning that each sensor gets if its forecast reaches the limit.

@@ -31,6 +31,7 @@ from thermotwin.models.timescale import measure
 if TYPE_CHECKING:
     from thermotwin.models.sttr.recipe import Sttr
 
+HEADROOM = 1.5  # times the most that the backtests showed
 HORIZONS_IN_A_LOG = 8  # a horizon that nobody chose is kept short enough to be backtested
 
 
@@ -69,15 +70,16 @@ def fit_forecaster(
     misses = [
         Misses(elapsed_s(rows)[test.origins], sizes[log == number]) for number, (rows, test, _) in enumerate(tested)
     ]
+    loading = fit_loading(loads, folds, by_loads, predicted, tracks[..., EXCESS], true)
     return Forecaster(
         roles.temperatures,
         cast(AnyPredictor, predictor),
         response,
         tracker.calibrated(tracks, response.error_c),
-        fit_loading(loads, folds, by_loads, predicted, tracks[..., EXCESS], true),
+        loading,
         calibrate(leads, misses),
         response.error_c if stand_in_error_c is None else stand_in_error_c,
-        np.nanmax(true, axis=(0, 1)),
+        HEADROOM * np.nanmax(np.abs(predicted - loading.usual(loads)), axis=0),
     )
 
 

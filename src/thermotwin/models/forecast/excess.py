@@ -61,7 +61,8 @@ class Tracker:
         """From 0 on a healthy machine to 1 on an overheating one."""
         doubt_c = 2 * self.spread_c * tracks[..., UNSETTLED]
         level = tracks[..., EXCESS] / (self.usual_c + doubt_c)
-        rate = np.where(tracks[..., EXCESS] > -self.usual_c, tracks[..., RATE] / self._rate_limit(tracks), 0)
+        catching_up = tracks[..., EXCESS] < doubt_c - self.usual_c / 2  # with what the loads explain, after a start
+        rate = np.where(catching_up, 0, tracks[..., RATE] / self._rate_limit(tracks))
         return np.clip(2 * (np.maximum(level, rate) - 1), 0, 1)
 
     def growth(self, tracks: Floats, leads: Floats) -> Floats:

@@ -19,7 +19,7 @@ from thermotwin.models.forecast.methods import AnyPredictor
 from thermotwin.models.forecast.predictor import BLOCK_ROWS, read_at
 from thermotwin.models.forecast.response import LoadResponse
 
-TICKS = 100  # in a span
+TICKS = 50  # in a span
 RECALLED, RECALLED_HORIZONS = 16, 8  # moments kept in each horizon, and for how long, to know the recent errors
 SIGMAS = 1.645  # half of a normal 90% interval
 ROUNDING = 1e-6  # of a tick: rows that come once a tick must not slip between ticks
@@ -51,6 +51,7 @@ class State:
     waiting: list[tuple[Floats, Floats, Floats, Bools]] = field(default_factory=list)
     recalled: Moments | None = None
     latest: Moments | None = None
+    made: dict[float, Floats] = field(default_factory=dict)  # predictions at recalled moments, by their elapsed time
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,13 +63,14 @@ class Forecaster:
     loading: Loading
     intervals: Intervals
     stand_in_error_c: Floats  # RMS, of the estimate that replaces each faulty sensor
-    largest_rise_c: Floats  # within a horizon, in the healthy logs
+    headroom_c: Floats  # leads × temperatures: the most that the predictor can be expected to add to `Loading.usual`
 
     def __post_init__(self) -> None:
         count = len(self.names)
         expect(self.intervals.usual_c, len(self.predictor.leads), count)
+        expect(self.headroom_c, len(self.predictor.leads), count)
         expect(self.loading.slopes, self.response.memory.width + 1, len(self.predictor.leads), count)
-        for array in (self.response.intercept, self.tracker.jump_c, self.stand_in_error_c, self.largest_rise_c):
+        for array in (self.response.intercept, self.tracker.jump_c, self.stand_in_error_c):
             expect(array, count)
 
     @cached_property
@@ -104,18 +106,28 @@ class Forecaster:
             raise InputError("There is nothing to forecast from yet. Give at least one row of readings.")
         return self.forecast_at(state, state.latest, future)
 
-    def peaks(self, moments: Moments) -> Floats:
-        """origins × temperatures: the top of each forecast, or of its interval where a fault is being followed."""
-        following = self.tracker.following(moments.tracks)[:, None]
-        _, likely, most = self.tracker.growth(moments.tracks, self.predictor.leads)
-        faulty = _no_relief(self.loading.usual(moments.loads)) + _mix(likely, most, following == 1)
-        return moments.tracks[..., READING] + _mix(self._changes(moments), faulty, following).max(axis=1)
+    def peaks(self, moments: Moments, above_c: Floats) -> Floats:
+        """origins × temperatures: the top of each forecast, or of its interval where a fault is being followed.
+
+        The predictor is costly, so a peak that is sure to stay below `above_c` is only bounded from above.
+        """
+        readings, following = moments.tracks[..., READING], self.tracker.following(moments.tracks)[:, None]
+        faulty = usual = self.loading.usual(moments.loads)
+        if following.any():
+            _, likely, most = self.tracker.growth(moments.tracks, self.predictor.leads)
+            faulty = _no_relief(usual) + _mix(likely, most, following == 1)
+        peaks = readings + _mix(usual + self.headroom_c, faulty, following).max(axis=1)
+        if (near := ((peaks >= above_c) & (following[:, 0] < 1)).any(axis=1)).any():
+            changes = _mix(self._changes(moments.at(near)), faulty[near], following[near])
+            peaks[near] = readings[near] + changes.max(axis=1)
+        return np.maximum(peaks, readings)
 
     def forecast_at(self, state: State, moment: Moments, future: Rows | None = None) -> Forecast:
         """From the last row, or from one moment that a `Watch` is being shown."""
         leads, tracks = self.predictor.leads, moment.tracks[0]
-        change, usual = self._changes(moment)[0], self.loading.usual(moment.loads)[0]
         half = self.intervals.half_width(self._misses(state, moment), moment.elapsed_s[0])
+        change = state.made[moment.elapsed_s[0]] - _without_jumps(tracks)
+        usual = self.loading.usual(moment.loads)[0]
         if future is None:
             by_loads, unknown_load = _no_relief(usual), self.loading.reach_c
         else:
@@ -155,7 +167,16 @@ class Forecaster:
         past = _joined(recalled.at((age_s > 0) & (age_s <= RECALLED_HORIZONS * self.horizon_s)), moment)
         readings, due = _without_jumps(past.tracks), past.elapsed_s[:, None] + self.predictor.leads
         true = np.stack([read_at(due, past.elapsed_s, column) for column in readings.T], axis=-1)
-        return Misses(past.elapsed_s, np.abs(self.predictor.predict(past.features) - true))
+        return Misses(past.elapsed_s, np.abs(self._predicted(state, past) - true))
+
+    def _predicted(self, state: State, moments: Moments) -> Floats:
+        times = moments.elapsed_s.tolist()
+        if new := [number for number, time in enumerate(times) if time not in state.made]:
+            state.made |= zip(
+                moments.elapsed_s[new].tolist(), self.predictor.predict(moments.features[new]), strict=True
+            )
+        state.made = {time: state.made[time] for time in times}
+        return np.array(list(state.made.values()))
 
     def _catch_up(self, state: State, watch: Watch | None) -> None:
         if not state.waiting:

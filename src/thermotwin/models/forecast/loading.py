@@ -1,6 +1,7 @@
 """What the loads will do to the temperatures: as they usually go on, or as a plan says."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -33,9 +34,13 @@ class Loading:
         expect(self.plan_weights, len(SWAP), *self.reach_c.shape)
         expect(self.plan_reach_c, *self.reach_c.shape)
 
+    @cached_property
+    def _flat(self) -> Floats:
+        return self.slopes[:-1].reshape(-1, self.reach_c.size)
+
     def usual(self, loads: Floats) -> Floats:
         """The change that the loads will cause if they go on as they did in the healthy logs."""
-        return np.tensordot(loads, self.slopes[:-1], axes=1) + self.slopes[-1]
+        return (loads @ self._flat).reshape(len(loads), *self.reach_c.shape) + self.slopes[-1]
 
     def planned(self, by_plan: Floats, usual: Floats, predicted: Floats, excess: Floats) -> Floats:
         """For one origin."""
