@@ -29,9 +29,8 @@ def model(tmp_path_factory, thermotwin):
     """Fitted as a user would: to the history of a run that had no model."""
     folder = tmp_path_factory.mktemp("healthy")
     asset = asset_of(LOOP | {"seed": 0}, CHANNELS, speed=math.inf, period_s=2)
-    (folder / "loop.toml").write_text(asset.to_toml(), encoding="utf-8")
     run(asset, folder / "data", duration_s=10_800)
-    fitted = thermotwin("fit", folder / "data", "--asset", folder / "loop.toml", "--output", folder / "loop.twin")
+    fitted = thermotwin("fit", folder / "data", "--output", folder / "loop.twin")
     assert fitted.returncode == 0, fitted.stderr
     return str(folder / "loop.twin")
 
