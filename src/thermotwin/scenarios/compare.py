@@ -17,7 +17,7 @@ from thermotwin.learners.perceptron import Training
 from thermotwin.machines.machine import Machine
 from thermotwin.physics.network import Simulation
 from thermotwin.scenarios.loop import Run, closed_loop
-from thermotwin.scenarios.plants import for_simulation, machine_of, network_of
+from thermotwin.scenarios.plants import for_simulation, machine_of, network_of, quick_period_s
 
 BAND_C = 0.5
 MOST_ZONE_PERIODS = 2_000_000
@@ -57,8 +57,10 @@ def compare(
     """From cold, hold each set point in turn. The plant is the asset's own model, unless `machine` makes another."""
     for name in controllers:
         check_name(name)
-    asset = for_simulation(asset)
+    if not (setpoints and np.isfinite(setpoints).all()):
+        raise InputError(f"Give one or more temperatures as set points, not {list(setpoints)}.")
     hold_s = long_enough_s(asset, setpoints) if hold_s is None else hold_s
+    asset = for_simulation(asset, period_s=quick_period_s(asset, hold_s))
     band = usual_band(asset) if band is None else band
     rows = hold_s / asset.period_s
     if not (rows >= 4 and rows * len(setpoints) * len(asset.heaters) <= MOST_ZONE_PERIODS and band > 0):

@@ -17,6 +17,7 @@ from thermotwin.machines.modelled import Modelled
 from thermotwin.physics.network import Network
 
 NO_LIMIT = 1e5
+ENOUGH_PERIODS = 4000
 
 
 def asset_of(channels: Iterable[Channel], name: str, period_s: float) -> Asset:
@@ -85,6 +86,12 @@ def machine_of(
     heaters = (Channel(r.heater, "heater", asset.channels[r.heater].unit, heats=r.sensor, range=r.range) for r in rules)
     sensors = (Channel(r.sensor, "temperature", scale_at(asset, r.heater).symbol, r.limit) for r in rules)
     return Modelled(network, tuple(heaters), tuple(sensors), asset.period_s, start=start, seed=seed)
+
+
+def quick_period_s(asset: Asset, duration_s: float) -> float:
+    """The asset's period; or for a long run a longer one, still short beside the dead time."""
+    dead_time_s = min(zone.dead_time_s for zone in network_of(asset).zones)
+    return max(asset.period_s, min(duration_s / ENOUGH_PERIODS, dead_time_s / 5))
 
 
 def usual_setpoint(asset: Asset) -> float:

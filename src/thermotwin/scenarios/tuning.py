@@ -61,7 +61,7 @@ def tune(
     """`commands` is every heater's range. What is not given comes from `asset`, and failing that from the log."""
     if not heaters:
         raise InputError(f"No heater was found in {log.source}. Name each with --heater COMMAND=SENSOR.")
-    if commands and not commands[0] < commands[1]:
+    if commands and not -1e9 < commands[0] < commands[1] < 1e9:
         raise InputError(f"A range runs from off to full heat, such as 0 25, not {commands[0]:g} {commands[1]:g}.")
     log = zones_in(log, heaters, asset.units if asset else {})
     model = identify(log, heaters, law=law, progress=progress)

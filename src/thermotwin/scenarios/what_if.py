@@ -11,9 +11,8 @@ from thermotwin.core.errors import InputError
 from thermotwin.core.progress import Progress, silent
 from thermotwin.machines.machine import Spell
 from thermotwin.scenarios.loop import Run, closed_loop
-from thermotwin.scenarios.plants import by_heater, for_simulation, machine_of, network_of
+from thermotwin.scenarios.plants import by_heater, for_simulation, machine_of, quick_period_s
 
-ENOUGH_PERIODS = 2000  # with more, the period grows, up to a fifth of the dead time
 MOST_ZONE_PERIODS = 1_000_000
 
 
@@ -35,8 +34,7 @@ def what_if(
     `setpoints` replace the asset's own, and a zone with none holds its command in `commands`, or stays off.
     `load` is heat drawn away, as a share of a zone's full heat. The heaters in `lost` give none.
     """
-    dead_time_s = min(zone.dead_time_s for zone in network_of(asset).zones)
-    period_s = max(asset.period_s, min(duration_s / ENOUGH_PERIODS, dead_time_s / 5))
+    period_s = quick_period_s(asset, duration_s)
     longest_s = MOST_ZONE_PERIODS / len(asset.heaters) * period_s
     if not period_s <= duration_s <= longest_s:
         raise InputError(
