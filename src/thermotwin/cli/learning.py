@@ -11,6 +11,7 @@ from thermotwin.cli.learner_options import LearnerOptions
 from thermotwin.cli.options import Reading, RoleOptions
 from thermotwin.cli.sttr_options import SttrOptions
 from thermotwin.core.errors import InputError
+from thermotwin.core.moments import parse_moment
 from thermotwin.core.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -116,8 +117,6 @@ class Lesson:
 
 
 def _before(moment: str, chunks: Iterable["Log"]) -> Iterator["Log"]:
-    from thermotwin.core.moments import parse_moment
-
     first, found = None, False
     for chunk in chunks:
         first = first or chunk.clock.text(chunk.time[0])

@@ -3,12 +3,15 @@
 import math
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
+from typing import TYPE_CHECKING
 
-from thermotwin.core.clock import Clock
 from thermotwin.core.errors import InputError
 
+if TYPE_CHECKING:  # the command line imports this module, and must not wait for NumPy
+    from thermotwin.core.clock import Clock
 
-def parse_moment(text: str, clock: Clock) -> float:
+
+def parse_moment(text: str, clock: "Clock") -> float:
     """The time that `Clock.text` would show as `text`. A date with no zone is on the log's own clock."""
     with suppress(ValueError, OverflowError):
         if clock.dated:
