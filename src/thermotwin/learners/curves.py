@@ -150,7 +150,7 @@ def _kernel_ridge(points: Floats, centres: Floats, curves: Floats, folds: Ints) 
     variances, axes = np.linalg.eigh(_kernel(centres, centres))
     whiten = axes / np.sqrt(np.maximum(variances, 1e-6))
     samples = Samples(_kernel(points, centres) @ whiten, curves, folds % 5, np.ones(len(curves)))
-    fit = ridge(samples, np.kron(np.eye(2), _nearby(curves.shape[1] // 2)))
+    fit = ridge(samples, np.kron(np.eye(2), _nearby(curves.shape[1] // 2)).astype(np.float64))
     return fit._replace(slopes=whiten @ fit.slopes)
 
 

@@ -30,7 +30,7 @@ def forecast_table(forecast: Forecast) -> Table:
         ahead = [f"{mean[at]:.1f} ({low[at]:.1f} to {high[at]:.1f})" for at in points]
         limit = [f"{forecast.limits[name]:g}", str(forecast.time_to_limit(name))] if name in forecast.limits else []
         rows.append([name, forecast.units.get(name, ""), f"{mean[0]:.1f}", *ahead, *limit])
-    headings = ["Sensor", "Unit", "Now", *(f"In {duration_text(forecast.leads[at])}" for at in points)]
+    headings = ["Sensor", "Unit", "Now", *(f"In {duration_text(lead)}" for lead in forecast.leads[points])]
     headings += ["Limit", "Reached"] * bool(forecast.limits)
     return Table(headings, [row + [""] * (len(headings) - len(row)) for row in rows])
 

@@ -48,7 +48,7 @@ class State:
     tracks: Floats
     elapsed_s: float = 0.0  # at the last row that was worked through
     waited_s: float = 0.0  # since then
-    waiting: list[tuple[Floats, Floats, Floats, Bools]] = field(default_factory=list)
+    waiting: list[list[Any]] = field(default_factory=list)  # the parts of `Rows`, and what was substituted
     recalled: Moments | None = None
     latest: Moments | None = None
     made: dict[float, Floats] = field(default_factory=dict)  # predictions at recalled moments, by their elapsed time
@@ -93,9 +93,9 @@ class Forecaster:
     def advance(self, state: State, rows: Rows, substituted: Bools, watch: Watch | None = None) -> None:
         """Take in validated rows. Those short of the next tick only wait, which makes most live rows nearly free."""
         for first in range(0, len(rows.time), BLOCK_ROWS):
-            time, step_s, values, marks = (part[first : first + BLOCK_ROWS].copy() for part in (*rows, substituted))
-            state.waiting.append((time, step_s, values, marks))
-            state.waited_s += float(step_s.sum())
+            block = slice(first, first + BLOCK_ROWS)
+            state.waiting.append([part[block].copy() for part in (*rows, substituted)])
+            state.waited_s += float(rows.step_s[block].sum())
             if state.waited_s >= self.tick_s * (1 - (state.elapsed_s / self.tick_s + ROUNDING) % 1 - ROUNDING):
                 self._catch_up(state, watch)
 
@@ -172,9 +172,8 @@ class Forecaster:
     def _predicted(self, state: State, moments: Moments) -> Floats:
         times = moments.elapsed_s.tolist()
         if new := [number for number, time in enumerate(times) if time not in state.made]:
-            state.made |= zip(
-                moments.elapsed_s[new].tolist(), self.predictor.predict(moments.features[new]), strict=True
-            )
+            predicted = self.predictor.predict(moments.features[new])
+            state.made.update(zip(moments.elapsed_s[new].tolist(), predicted, strict=True))
         state.made = {time: state.made[time] for time in times}
         return np.array(list(state.made.values()))
 
@@ -182,9 +181,9 @@ class Forecaster:
         if not state.waiting:
             return
         time, step_s, values, substituted = map(np.concatenate, zip(*state.waiting, strict=True))
-        # A new log begins further on than anything is recalled.
+        # A new log, or a row after a long gap, lies just further on than anything is recalled.
         apart_s = (RECALLED_HORIZONS + 1) * self.horizon_s
-        elapsed_s = np.cumsum(np.append(state.elapsed_s, np.where(np.isinf(step_s), apart_s + self.tick_s, step_s)))
+        elapsed_s = np.cumsum(np.append(state.elapsed_s, np.minimum(step_s, apart_s + self.tick_s)))
         ticks = np.floor(elapsed_s / self.tick_s + ROUNDING)
         ticked = np.diff(ticks) > 0
         recalled = np.diff(ticks // max(round(self.horizon_s / RECALLED / self.tick_s), 1)) > 0

@@ -19,7 +19,7 @@ METHODS: dict[str, Method] = {
     "blend": default.fit,  # by its own name, which asks `fit` for a forecaster even with no horizon and no limit
     "converter": converter.fit,
 }
-RECIPES = {"sttr": Sttr(), **{variant: Sttr(variant) for variant in BRANCHES}}
+RECIPES: dict[str, Sttr] = {"sttr": Sttr(), **{str(variant): Sttr(variant) for variant in BRANCHES}}
 
 
 def method_of(name: str | Sttr, executor: Executor | None = None) -> Method:
