@@ -12,7 +12,7 @@ from thermotwin.core.names import listed
 from thermotwin.core.roles import Roles
 from thermotwin.core.rows import Rows
 from thermotwin.learners.ridge import gram
-from thermotwin.models.lags import lag_bank, start_bank
+from thermotwin.models.lags import start_bank
 from thermotwin.models.signals import DEPTH, LAG_TICKS, Signals
 from thermotwin.models.timescale import Timescale
 
@@ -89,11 +89,11 @@ class Healthy:
         """The lag bank's features a block at a time, with each block's fold and rows."""
         glitches, bank = signals.start(), start_bank(len(signals), DEPTH)
         count = len(self.fold)
-        edges = np.unique([*range(0, count, BLOCK_ROWS), *np.flatnonzero(np.diff(self.fold)) + 1, count])
+        starts = np.flatnonzero(np.isinf(self.rows.step_s) | (np.diff(self.fold, prepend=0) > 0))
+        edges, lags_s = np.unique([*range(0, count, BLOCK_ROWS), *starts, count]), LAG_TICKS * self.timescale.tick_s
         for block in map(slice, edges, edges[1:]):
-            scaled = signals.advance(glitches, self.rows.values[block])
-            features = lag_bank(scaled, self.rows.step_s[block], LAG_TICKS * self.timescale.tick_s, bank)
-            yield self.fold[block.start], block, features.reshape(len(scaled), -1)
+            scaled, step_s = signals.advance(glitches, self.rows.values[block]), self.rows.step_s[block]
+            yield self.fold[block.start], block, signals.remember(scaled, step_s, lags_s, bank, self.roles)
 
     def grams(self, signals: Signals) -> Floats:
         width = len(signals) * DEPTH + 1

@@ -108,6 +108,8 @@ class Narrator:
             self.ledger.end(key, moment.time)
             return
         event, standing = self.wording.watched(odd, moment), self.ledger.standing.get(key)
+        if standing is None and self.parts:
+            return  # pressures and flows follow an overheat, which has its event
         if standing is None or (standing.verdict, event.verdict) == ("undetermined", "equipment"):
             self.ledger.raise_(key, event)
         elif more := [name for name in event.channels if name not in standing.channels]:

@@ -20,7 +20,7 @@ from thermotwin.diagnosis.verdict import Belief, Channels, Evidence, judge
 from thermotwin.diagnosis.wiring import ScoreWiring, SignWiring, wire_scores, wire_signs
 from thermotwin.diagnosis.wording import Moment, Wording
 from thermotwin.models.familiarity import Familiarity
-from thermotwin.models.lags import lag_bank, start_bank
+from thermotwin.models.lags import start_bank
 from thermotwin.models.signals import DEPTH, LAG_TICKS
 from thermotwin.models.timescale import Timescale
 from thermotwin.models.touch_up import TouchUp
@@ -91,7 +91,7 @@ class Validator:
         elsewhere = ~self.peers[:, hot].any(axis=1) & ~hot
         wiring = (
             wire_signs(self.sensors, self.normal.channels, self.normal.peaks, broken | np.outer(elsewhere, hot)),
-            wire_scores(self.sensors, self.normal.views, broken, suspect, hot),
+            wire_scores(self.sensors, self.normal.views, broken, suspect | hot, self.mask(belief.sinking)),
         )
         if len(self._wirings) > MOST_WIRINGS:
             self._wirings.clear()
@@ -165,9 +165,9 @@ class Validation:
         self, scaled: Floats, step_s: Floats, values: Floats, novel: Floats, results: Floats
     ) -> tuple[Floats, int]:
         """Advance up to and including the first row on which evidence changes. Give the features and that row."""
-        rows = len(scaled)
+        rows, remember = len(scaled), self.validator.sensors.signals.remember
         saved = (self.bank.copy(), self.signs.copy()) if rows > 1 else None
-        features = lag_bank(scaled, step_s, self.lags_s, self.bank).reshape(rows, -1)
+        features = remember(scaled, step_s, self.lags_s, self.bank, self.validator.roles)
         estimates = self.for_signs.estimates(features).reshape(rows, len(self.signs), -1)
         signed = self._signs(values, step_s, estimates, novel)
         scored = scores.advance_scores(
@@ -177,7 +177,7 @@ class Validation:
         done = min(signed, scored)
         if saved and done + 1 < rows:
             self.bank, self.signs = saved
-            lag_bank(scaled[: done + 1], step_s, self.lags_s, self.bank)
+            remember(scaled[: done + 1], step_s, self.lags_s, self.bank, self.validator.roles)
             self._signs(values[: done + 1], step_s, estimates, novel)
         return features, done
 
@@ -213,11 +213,23 @@ class Validation:
         self.touch_ups = {
             channel: touch_up
             for channel, touch_up in enumerate(self.validator.touch_ups)
-            if touch_up and broken[channel] and not (touch_up.uses & (broken | suspect)).any()
+            if touch_up
+            and broken[channel]
+            and not (touch_up.uses & (broken | self.validator.mask(belief.sinking))).any()
         }
         rivals = {channel: evidence.rivals(channel) for channel in belief.suspect - before.suspect}
         self.narrator.tell(
-            belief, Moment(time, values, results[:count], excess, signs_now, self.scores[:count], rivals)
+            belief,
+            Moment(
+                time,
+                values,
+                results[:count],
+                excess,
+                signs_now,
+                self.scores[:count],
+                self.for_signs.channels["error"],
+                rivals,
+            ),
         )
         return features
 

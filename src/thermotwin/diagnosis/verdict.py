@@ -16,6 +16,7 @@ class Belief(NamedTuple):
     broken: Channels = frozenset()  # the `sensor` verdict
     hot: tuple[Channels, ...] = ()  # `equipment`: the sensors of each overheating part
     suspect: Channels = frozenset()  # `undetermined`
+    sinking: Channels = frozenset()  # those of the suspects that read too low
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,8 @@ def judge(evidence: Evidence, before: Belief) -> Belief:
         suspect |= {culprit}
 
     hot = _merged([*parts, *(part for part in before.hot if any(part & other for other in parts))])
-    return Belief(broken, hot, frozenset(suspect).difference(*hot))
+    lone = frozenset(suspect).difference(*hot)
+    return Belief(broken, hot, lone, frozenset(n for n in lone if evidence.score[n] < 0))
 
 
 def _merged(parts: list[Channels]) -> tuple[Channels, ...]:

@@ -7,12 +7,11 @@ import numpy as np
 from thermotwin.core.arrays import Bools, Floats
 from thermotwin.diagnosis.records import Records, table
 from thermotwin.diagnosis.signs import WITNESSES
-from thermotwin.models.signals import DEPTH
+from thermotwin.models.signals import DEPTH, ROOM_C
 from thermotwin.models.virtual_sensors import Linear, VirtualSensors, linear
 
 LOST_CHANNEL_RMS = 5.0  # a limit widens by this many times the error that losing channels adds
-WATCHED_START = 5.0
-ROOM_C = 20.0  # stands in for the ambient where no view has one
+START_RMS = (5.0, 2.5)  # for a watched channel, and for a temperature, whose limit has a floor as well
 
 
 class SignWiring(NamedTuple):
@@ -49,10 +48,10 @@ def wire_signs(sensors: VirtualSensors, channels: Records, peaks: Records, unusa
     return SignWiring(linear(sign_weights(sensors, unusable)), channels, explained)
 
 
-def wire_scores(sensors: VirtualSensors, views: Records, broken: Bools, suspect: Bools, hot: Bools) -> ScoreWiring:
-    """Nothing is estimated from a broken or suspect channel. Only a broken sensor's stand-in follows hot ones."""
+def wire_scores(sensors: VirtualSensors, views: Records, broken: Bools, odd: Bools, sinking: Bools) -> ScoreWiring:
+    """No view uses a broken or odd channel, except that a stand-in follows those that run hot: it must not hide heat."""
     stands_in = broken[sensors.target] & (sensors.group < 0)
-    lost = broken | suspect | (hot & ~stands_in[:, None])
+    lost = broken | np.where(stands_in[:, None], sinking, odd)
     weights, added = sensors.without(np.arange(len(views)), lost)
     views = views.copy()
     views["active"] &= ~broken[sensors.target]
@@ -61,8 +60,7 @@ def wire_scores(sensors: VirtualSensors, views: Records, broken: Bools, suspect:
     for lag in range(1, DEPTH):
         slopes = weights[:, 0, lag:-1:DEPTH]
         views["start"][:, lag] = np.sqrt(np.abs((slopes @ sensors.covariance[lag::DEPTH, lag::DEPTH] * slopes).sum(1)))
-    # A temperature's limit has a floor that covers the rest; that of a watched channel has none.
-    views["start"][np.isnan(views["low"][sensors.target])] *= WATCHED_START
+    views["start"] *= np.where(np.isnan(views["low"][sensors.target]), *START_RMS)[:, None]
 
     # Unfamiliar loads can upset two things: how far a sensor stands from the closest temperature that its view may
     # use, and how far the estimate departs from simply following that temperature.

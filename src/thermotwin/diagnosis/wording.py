@@ -39,6 +39,7 @@ class Moment(NamedTuple):
     excess: Floats  # smoothed
     signs: Records
     scores: Records
+    errors: Floats  # of the estimates, without the broken channels
     rivals: dict[int, list[int]]  # of each new suspect
 
 
@@ -149,7 +150,7 @@ class Wording:
     def _expected(self, channel: int, moment: Moment, link: str) -> str:
         if not self.peers[channel].any():
             return ""
-        scale, error = self.scales[channel], self.normal.channels[channel]["error"]
+        scale, error = self.scales[channel], moment.errors[channel]
         estimate = f"{scale.from_celsius(moment.estimates[channel]):.1f} ± {scale.difference(max(2 * error, 0.1))}"
         return f"{link} the other channels put it at {estimate}"
 
