@@ -20,7 +20,7 @@ from thermotwin.diagnosis.intake import rows_of
 from thermotwin.evaluation.fault_trials import Stretch, in_alarm, naming
 from thermotwin.evaluation.holdout import hold_back
 from thermotwin.evaluation.learners import compare_learners
-from thermotwin.evaluation.metrics import score
+from thermotwin.evaluation.metrics import Scores, score
 from thermotwin.learners.ensemble import MEMBERS
 from thermotwin.machines.cooling_loop import CoolingLoop
 from thermotwin.machines.machine import record
@@ -94,23 +94,30 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 def learners(rig: Rig) -> None:
     """`fit` leaves the last 15% of a history unseen by the paper's learners, which makes its 70/15/15 split."""
+    runs = _compared(rig, ["ensemble", *MEMBERS, "lstm", "paper"])
+    gains = [1 - run["ensemble"].rmse / min(run[name].rmse for name in MEMBERS) for run in runs]
+    print("The ensemble's gain over its best member, by seed:", ", ".join(f"{gain:+.1%}" for gain in gains), "\n")
+
+
+def default_learner(rig: Rig) -> None:
+    _compared(rig, ["default"])
+
+
+def _compared(rig: Rig, names: list[str]) -> list[dict[str, Scores]]:
     runs = []
     for seed in range(SEEDS):
         rig = cooling_loop(seed) if rig.inlet == "t_in" else rig
         earlier, test = hold_back(rig.healthy, 0.15)
-        names = ["ensemble", *MEMBERS, "lstm", "paper"]
-        papers = compare_learners(rig.healthy, test, names, trials=TRIALS, seed=seed, **rig.roles)
-        default = compare_learners(earlier, test, ["default"], seed=seed, **rig.roles)
-        runs.append(papers.scores[rig.inlet] | default.scores[rig.inlet])
+        healthy = earlier if names == ["default"] else rig.healthy
+        runs.append(compare_learners(healthy, test, names, trials=TRIALS, seed=seed, **rig.roles).scores[rig.inlet])
 
     def spread(name: str, metric: str) -> str:
         values = [getattr(run[name], metric) for run in runs]
         return f"{np.mean(values):.3f} ± {np.std(values, ddof=1):.3f}"
 
-    rows = [(name, *(spread(name, metric) for metric in ("rmse", "mae", "r2"))) for name in runs[0]]
+    rows = [(name, *(spread(name, metric) for metric in ("rmse", "mae", "r2"))) for name in names]
     table((rig.name, "RMSE (°C)", "MAE (°C)", "R²"), rows)
-    gains = [1 - run["ensemble"].rmse / min(run[name].rmse for name in MEMBERS) for run in runs]
-    print("The ensemble's gain over its best member, by seed:", ", ".join(f"{gain:+.1%}" for gain in gains), "\n")
+    return runs
 
 
 def noisy(rig: Rig) -> list[tt.Log]:
@@ -190,7 +197,7 @@ def main(names: Sequence[str] = ()) -> None:
     if not folder.is_dir():
         print(f"The car's tables are left out: there is no folder {folder}.\n")
     rigs = [cooling_loop(), *([car(folder)] if folder.is_dir() else [])]
-    for experiment in (learners, faults, reweighting, second_level, latency):
+    for experiment in (learners, default_learner, faults, reweighting, second_level, latency):
         for rig in rigs if experiment.__name__ in names or not names else ():
             experiment(rig)
 
