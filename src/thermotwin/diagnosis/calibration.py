@@ -28,6 +28,8 @@ SENSOR, GROUP = Margins(6.0, 1.4, 2.5), Margins(3.2, 1.15, 4.0)  # a group needs
 FLOOR_SPREAD = 0.35  # of a temperature's standard deviation
 WATCHED_RMS = 7.5
 LEAST_SAMPLES = 200  # at a spacing of rows, for its peaks to be believed as they are
+FIRST_ERRORS = 6.0  # a first residual of up to this many times a view's error may be heat from before the log
+UNSETTLED = 2.5  # logs that all end while a part still warms are far more like each other than like the next one
 CLIMB_MARGIN = 3.0  # a harder run climbs faster
 LEAST_FAR_C = 30.0
 
@@ -89,8 +91,11 @@ def calibrate(healthy: Healthy, sensors: VirtualSensors, held_out: Floats) -> tu
             lags_s, familiar[:0],
         )  # fmt: skip
     _set_limits(views, states, healthy, sensors)
-    views["climb"] = CLIMB_MARGIN * healthy.climb[sensors.target] * (sensors.group >= 0)
-    views["most_climb"] = 2 * (channels["high"] - channels["low"])[sensors.target]
+    climb, span = healthy.climb[sensors.target], (channels["high"] - channels["low"])[sensors.target]
+    views["climb"], views["most_climb"] = CLIMB_MARGIN * climb * (sensors.group >= 0), 2 * span
+    views["most_first"] = np.maximum(FIRST_ERRORS * sensors.errors, span * (climb > 0)) * (
+        sensors.target < temperatures
+    )
     views["low"][:temperatures] = channels["low"][:temperatures]
     return Normal(channels, signs_seen.completed(), views), residuals
 
@@ -148,10 +153,7 @@ def _views(roles: Roles, sensors: VirtualSensors) -> Records:
     names = np.array(roles.channels)[sensors.target]
     is_sensor, is_watched = np.isin(names, roles.temperatures), np.isin(names, roles.watched)
     views["channel"], views["group"], views["active"] = sensors.target, sensors.group, is_sensor | is_watched
-    views["raise_paces"], views["error"] = (
-        np.where(is_watched, 1, scores.RAISE_PACES),
-        sensors.errors * is_sensor,
-    )
+    views["raise_paces"] = np.where(is_watched, 1, scores.RAISE_PACES)
     views["limit"], views["baseline"], views["low"] = np.inf, np.inf, np.nan
     return views
 
@@ -164,6 +166,7 @@ def _set_limits(views: Records, states: Records, healthy: Healthy, sensors: Virt
     spread = np.nanstd(healthy.rows.values, axis=0)[views["channel"], None]
     floor = np.maximum(floor, FLOOR_SPREAD * spread) * (1 if has_causes else 2)
     chances = (count / 5) ** 0.15  # more sensors have more chances of a false alarm
+    chances *= UNSETTLED if healthy.climb.any() else 1
     views["limit"] = np.maximum(chances * np.maximum(times_rms * rms, times_peak * peaks), floor)[:, :-1]
     views["baseline"] = np.maximum(peaks[:, -1], floor[:, 0] / 2)
     others = views["channel"] >= count

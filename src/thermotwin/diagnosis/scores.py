@@ -13,7 +13,6 @@ RAISE_PACES, CLEAR_PACES, CLEAR_SCORE = 8, 12, 0.8
 DISAGREEMENT = 4.5  # times the RMS spread of the folds' models
 COLD_START = 2.0  # times the degrees by which a log starts colder than any healthy reading
 COLD_TICKS = 1000
-FIRST_ERRORS = 6.0  # a first residual of up to this many times a view's error may be heat from before the log
 BLIND_NOVELTY = 6.0  # beyond it, nothing that was learnt says how hot a group should be
 GROWTH = 1.25  # an event's size is brought up to date when it has grown by this factor
 LAGS, SPREADS = 6, 3  # of the lag bank and of the folds' spread
@@ -21,7 +20,7 @@ OUTPUTS = SPREADS + 2  # for each view: its estimate, its spreads and its depart
 
 VIEW = record(
     channel=int, group=int, active=bool, raise_paces=float, limit=(float, STATISTICS), baseline=float,
-    start=(float, LAGS), stake=float, anchored=bool, error=float, climb=float, most_climb=float, low=float,
+    start=(float, LAGS), stake=float, anchored=bool, most_first=float, climb=float, most_climb=float, low=float,
 )  # fmt: skip
 ALARM = record(alarm=bool, for_paces=float)
 STATE = record(
@@ -167,7 +166,7 @@ def advance_scores(
             estimate = outputs[row, number * width]
             residual = values[row, view.channel] - estimate
             if restart:
-                state.first = 0.0 if np.isnan(residual) else min(abs(residual), FIRST_ERRORS * view.error)
+                state.first = 0.0 if np.isnan(residual) else min(abs(residual), view.most_first)
             spread = 0.0
             for column in range(number * width + 1, (number + 1) * width - 1):
                 spread += outputs[row, column] ** 2

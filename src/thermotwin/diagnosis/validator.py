@@ -90,7 +90,9 @@ class Validator:
         # A sensor in a hot part should follow its peers there, or it is stuck. One elsewhere need not.
         elsewhere = ~self.peers[:, hot].any(axis=1) & ~hot
         wiring = (
-            wire_signs(self.sensors, self.normal.channels, self.normal.peaks, broken | np.outer(elsewhere, hot)),
+            wire_signs(
+                self.sensors, self.normal.channels, self.normal.peaks, broken | np.outer(elsewhere, hot), suspect
+            ),
             wire_scores(self.sensors, self.normal.views, broken, suspect | hot, self.mask(belief.sinking)),
         )
         if len(self._wirings) > MOST_WIRINGS:

@@ -37,7 +37,9 @@ def sign_weights(sensors: VirtualSensors, unusable: Bools) -> Floats:
     return weights[:, 0].reshape(count, 1 + WITNESSES, -1)
 
 
-def wire_signs(sensors: VirtualSensors, channels: Records, peaks: Records, unusable: Bools) -> SignWiring:
+def wire_signs(
+    sensors: VirtualSensors, channels: Records, peaks: Records, unusable: Bools, suspect: Bools
+) -> SignWiring:
     """The more a channel's estimate has lost, the more of its healthy changes come as a surprise."""
     _, added = sensors.without(np.arange(len(unusable)), unusable)
     channels, (explained, unexplained) = channels.copy(), peaks.copy()
@@ -45,6 +47,7 @@ def wire_signs(sensors: VirtualSensors, channels: Records, peaks: Records, unusa
     table(explained)[:-1] += blind * np.maximum(table(unexplained)[:-1] - table(explained)[:-1], 0)
     channels["error"] = np.hypot(channels["error"], added)
     explained["move"] = np.hypot(explained["move"], 2 * added)
+    explained["frozen_s"] *= np.where(suspect[channels["peer"]], 3, 1)  # it may be right not to follow that peer
     return SignWiring(linear(sign_weights(sensors, unusable)), channels, explained)
 
 
