@@ -99,11 +99,12 @@ def test_the_ablation_has_every_arm(data, brief_generators, tmp_path):
 def test_disturbances_touch_the_right_channels(data):
     chosen = select(data, "gmrf", 4)
     source, clean = chosen.framing.encoder.source, chosen.test.features
-    best = [data.roles.channels.index(line.channel) for line in chosen.ranking if "among" in line.reason]
+    best = [data.roles.channels.index(line.channel) for line in chosen.ranking if line.kept]
+    best.remove(0)  # the forecast temperature
     cases = {(name, share): features for name, share, features in disturbed(chosen, np.random.default_rng(0))}
     touched = {case: set(source[(features != clean).any(axis=(0, 1))]) for case, features in cases.items()}
-    assert (touched[MASKED, 0.25], touched[MASKED, 1]) == ({best[0]}, set(best))
-    assert len(touched[NOISY, 0.5]) == 2 and touched[NOISY, 0.5] < set(best)
+    assert (touched[MASKED, 0.25], touched[MASKED, 1]) == (set(best[:2]), set(best))
+    assert len(touched[NOISY, 0.5]) == 3 and touched[NOISY, 0.5] < set(best)
     noise = (cases[NOISY, 0.5] - clean)[..., source == min(touched[NOISY, 0.5])][..., 0]
     assert noise[:40].std() == pytest.approx(NOISE, rel=0.2)
     assert abs(noise[-40:].mean()) > abs(noise[:40].mean()) + 0.08

@@ -28,7 +28,7 @@ def test_it_has_statuses_and_a_heartbeat(log):
 def test_low_voltage_is_rare_draws_more_current_and_runs_hotter(log):
     low = log["line_v"] < LOW_V
     assert 0.02 < low.mean() < 0.1
-    amperes_per_kw, rise_c = log["line_a"] / log["output_kw"], log["inverter_temp"] - log["ambient_temp"]
+    amperes_per_kw, rise_c = log["line_a"] / log["output_power"], log["inverter_temp"] - log["ambient_temp"]
     assert amperes_per_kw[low].mean() > 1.25 * amperes_per_kw[~low].mean()
     assert rise_c[low].mean() > rise_c[~low].mean() + 3
 

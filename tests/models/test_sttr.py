@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import thermotwin as tt
 from thermotwin.core.errors import InputError
 from thermotwin.core.roles import Roles
 from thermotwin.core.rows import Rows
@@ -141,7 +142,8 @@ def test_augmentation_adds_plausible_windows_to_training_only(data):
 def test_selection_keeps_the_load_and_never_the_heartbeat(data):
     ranking = {line.channel: line for line in select(data, "gmrf", 4).ranking}
     kept = {name for name, line in ranking.items() if line.kept} - set(ROLES.temperatures)
-    assert len(kept) == 4 and kept & {"line_a", "output_kw"} and "output_hz" not in kept
+    assert len(kept - {"line_v"}) == 4 and "line_v" in kept
+    assert kept & {"line_a", "output_power"} and "frequency" not in kept
     assert not {line.channel: line for line in select(data, "rf", 99).ranking}["life_signal"].kept
     assert "counter" in ranking["life_signal"].reason
 
@@ -189,6 +191,17 @@ from thermotwin.formats.model_file import load
 print(load(SttrPredictor, "sttr.twin").predict(np.array({features.tolist()})).sum())"""
     result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert float(result.stdout) == pytest.approx(trained.predictor.predict(features).sum())
+
+
+def test_it_is_chosen_in_fit_and_survives_the_model_file(tmp_path):
+    pytest.importorskip("torch")
+    log = record(Inverter(3), 4 * 3600, 20).log
+    roles = {"temperatures": ["inverter_temp"], "inputs": ["line_a", "cooling_mode"]}
+    monitor = tt.fit(log, **roles, horizon=HORIZON_S, forecaster=replace(SMALL, variant="m2", epochs=2))
+    monitor.save(tmp_path / "m2.twin")
+    loaded = tt.load(tmp_path / "m2.twin")
+    assert len(loaded.twin.forecaster.predictor.networks) == 1
+    assert np.array_equal(loaded.forecast(log).high["inverter_temp"], monitor.forecast(log).high["inverter_temp"])
 
 
 def test_networks_that_do_not_fit_their_features_are_refused(trained):

@@ -25,12 +25,12 @@ _SPELLS_S = {
     "moving": ((25, 50), (80, 160)),
 }
 _TEMPERATURES = {"inverter_temp": 105.0, "heatsink_temp": 90.0, "transformer_temp": 130.0, "battery_temp": 55.0}
-_INPUTS = {"ambient_temp": "°C", "line_v": "V", "line_a": "A", "output_kw": "kW", "charger_a": "A", "fan_mode": ""}
+_INPUTS = {"ambient_temp": "°C", "line_v": "V", "line_a": "A", "output_power": "kW", "charger_a": "A", "fan_mode": ""}
 _WATCHED = {
     **{f"phase_{phase}_a": "A" for phase in "uvw"},
     **{f"phase_{phase}_v": "V" for phase in "uvw"},
     "link_v": "V",
-    "output_hz": "Hz",
+    "frequency": "Hz",
     "power_factor": "",
     "battery_v": "V",
     "cooling_mode": "",
@@ -116,13 +116,13 @@ class Inverter:
             "ambient_temp": 24 - 5 * math.cos(2 * math.pi * self._time_s / 86400),
             "line_v": line_v,
             "line_a": line_a,
-            "output_kw": output_kw,
+            "output_power": output_kw,
             "charger_a": charger_a,
             "fan_mode": 1 if line_v < LOW_V else 2,
             **{f"phase_{phase}_a": share * phase_a for phase, share in zip("uvw", (1.03, 1, 0.97), strict=True)},
             **{f"phase_{phase}_v": OUTPUT_V / math.sqrt(3) - 0.01 * phase_a for phase in "uvw"},
             "link_v": line_v - 0.15 * line_a,
-            "output_hz": 50.0,
+            "frequency": 50.0,
             "power_factor": power_factor,
             "battery_v": BATTERY_V + 0.05 * charger_a,
             "cooling_mode": cooling_mode,

@@ -36,7 +36,7 @@ class Windows(NamedTuple):
 
     def where(self, chosen: Any) -> "Windows":
         """The windows that a slice or a mask picks."""
-        return self._make(array[chosen] for array in self)
+        return Windows._make(array[chosen] for array in self)
 
     @classmethod
     def joined(cls, parts: Sequence["Windows"]) -> "Windows":

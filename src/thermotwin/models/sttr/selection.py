@@ -12,7 +12,7 @@ from thermotwin.models.sttr.recipe import Selector
 
 
 def select(data: Dataset, method: Selector, keep: int, *, seed: int = 0, executor: Executor | None = None) -> Dataset:
-    """Keep the forecast temperatures and the `keep` best other channels. "rf" grows one forest, "gmrf" several."""
+    """Keep the forecast temperatures, the rare condition's channel and the `keep` best of the others."""
     if method == "none":
         return data
     ranking = _rank(data, PARTITIONS if method == "gmrf" else 1, keep, seed, executor)
@@ -40,6 +40,8 @@ def _rank(data: Dataset, partitions: int, keep: int, seed: int, executor: Execut
             kept, reason = True, "it is forecast"
         elif name in data.unusable:
             kept, reason = False, data.unusable[name]
+        elif name == data.rare_channel:  # importance is an average, which overlooks what matters rarely
+            kept, reason = True, "the rare condition tests it"
         else:
             others += 1
             kept, reason = others <= keep, f"{'among' if others <= keep else 'outside'} the best {keep}"
