@@ -16,6 +16,7 @@ from thermotwin.core.progress import Progress, silent
 from thermotwin.core.roles import Roles
 from thermotwin.core.rows import Rows
 from thermotwin.diagnosis.healthy import LEAST_ROWS
+from thermotwin.diagnosis.heaters import fit_locator
 from thermotwin.diagnosis.intake import as_logs, rows_of
 from thermotwin.diagnosis.monitor import Monitor
 from thermotwin.diagnosis.sampling import continued, sample
@@ -127,6 +128,9 @@ def fit(
     if rule == "three-sigma" or (base and base.twin.three_sigma):
         period_s = twin.validators[0].timescale.period_s
         twin = replace(twin, three_sigma=ThreeSigma.fit(roles.temperatures, residuals, period_s))
+    if roles.heaters:
+        locator, said = fit_locator(healthy, roles, base.twin.locator if base else None, changed)
+        twin = replace(twin, locator=locator, remarks=(*twin.remarks, *said))
     limited = set(twin.limits) & set(roles.temperatures)
     if horizon is not None or forecaster != "default" or (limited and not twin.forecaster):
         errors_c = np.array([np.sqrt(np.nanmean(each**2)) for each in residuals])

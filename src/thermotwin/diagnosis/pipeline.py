@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from thermotwin.core.arrays import Bools
 from thermotwin.core.clock import Clock
 from thermotwin.core.errors import InputError
 from thermotwin.core.event import Ledger, Quality
@@ -26,6 +27,7 @@ class Pipeline:
         self.twin, self.scales, self.ledger = twin, scales, Ledger(clock)
         self.sensors = len(twin.roles.temperatures)
         verdicts = Ledger(clock) if twin.three_sigma else self.ledger
+        self.locating = twin.locator.start(twin.roles, self.ledger, scales) if twin.locator else None
         self.validations = [validator.start(verdicts, scales) for validator in twin.validators]
         self.narx = twin.narx.start() if twin.narx else None
         self.three_sigma = twin.three_sigma.start() if twin.three_sigma else None
@@ -34,6 +36,8 @@ class Pipeline:
         self.watching = self.warning.start() if self.warning else None
 
     def advance(self, rows: Rows) -> Checked:
+        if self.locating:
+            rows = self._as_delivered(rows, self.locating.advance(rows))
         checked = self._validate(rows)
         if self.twin.narx or self.twin.three_sigma:
             checked = self._as_in_the_paper(rows, checked)
@@ -51,6 +55,14 @@ class Pipeline:
                 "This model cannot forecast. Fit it again with a horizon (--horizon) or a limit (--limit)."
             )
         return replace(self.twin.forecaster.predict(self.watching.forecast, future), limits=self.twin.limits_c)
+
+    def _as_delivered(self, rows: Rows, opened: Bools) -> Rows:
+        """An open heater counts as one that is off, so that its cold zone is no second event."""
+        if not opened.any():
+            return rows
+        values, first = rows.values.copy(), self.sensors + len(self.twin.roles.inputs)
+        values[:, first : first + opened.shape[1]][opened] = 0.0
+        return rows._replace(values=values)
 
     def _validate(self, rows: Rows) -> Checked:
         if len(self.validations) == 1:

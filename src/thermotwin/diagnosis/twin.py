@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from thermotwin.core.arrays import expect
 from thermotwin.core.roles import Roles
+from thermotwin.diagnosis.heaters import Locator
 from thermotwin.diagnosis.intake import scales_of
 from thermotwin.diagnosis.three_sigma import ThreeSigma
 from thermotwin.diagnosis.validator import Validator
@@ -23,6 +24,7 @@ class Twin:
     narx_errors: tuple[float, ...] = ()
     three_sigma: ThreeSigma | None = None  # its rule, in place of the default verdicts
     forecaster: Forecaster | None = None
+    locator: Locator | None = None  # of open heaters
 
     def __post_init__(self) -> None:
         names, sensors = self.roles.channels, self.roles.temperatures
@@ -35,6 +37,8 @@ class Twin:
             raise ValueError("its temperatures do not add up")
         if self.forecaster and self.forecaster.names != sensors:
             raise ValueError("its forecasts are for other temperatures")
+        if self.locator:
+            self.locator.check(self.roles)
         if not set(self.limits) <= set(names):
             raise ValueError("a limit belongs to no channel")
         if self.narx and not (len(self.narx.stacks) == len(self.narx_errors) == len(sensors)):

@@ -1,0 +1,1 @@
+"""Which heater is open: the model of the zones that the default rests on, and the heater paper's detectors."""

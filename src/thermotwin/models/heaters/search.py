@@ -1,0 +1,171 @@
+"""Which heaters opened or were reconnected, and when: a likelihood ratio over every set of them and every moment.
+
+A miss may also hold a constant that has nothing to do with a heater, such as that of another ambient temperature. It is
+integrated out, so a change counts for more than a level.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from thermotwin.core.arrays import Floats, Ints
+from thermotwin.models.heaters.zones import POWER_GAINS, READING_GAIN, WINDOW, Memory, ZoneModel
+
+OLDEST_ONSET = 60  # ticks ago; anything older is taken to have lasted the whole window
+MOST_SUSPECTS = 8
+EACH_HEATER = 6.0  # of log likelihood, which a set pays for each member
+OWN_DRIFT, SHARED_DRIFT, CURRENT_DRIFT = 0.6, 3.0, 0.02  # of a zone's noise, and of all the heaters' current
+
+
+class Finding(NamedTuple):
+    """Ratios are natural logarithms of likelihood, against nothing having changed."""
+
+    heaters: Ints
+    age: int  # ticks since they changed
+    by_heat: float
+    by_current: float
+    current_would_show: float  # the ratio to expect from the current, if this is so
+    lead: float  # over the next best set
+    by_sensor: float  # of the best explanation by one sensor's step or drift
+    unexplained: float  # the share of what is odd in the readings that it leaves
+
+
+def search(model: ZoneModel, memory: Memory, oldest: int) -> Finding:
+    """The likeliest change in the last `oldest` ticks."""
+    ring = _ring(memory)
+    misses, trust = memory.misses[ring] * memory.trust[ring], memory.trust[ring]
+    signs, zone_of = np.where(memory.open, 1.0, -1.0), model.wiring.zone_of
+    suspects = np.sort(np.argsort(-signs * memory.recent[zone_of], kind="stable")[:MOST_SUSPECTS])
+    ages = np.array([*range(1, min(oldest, OLDEST_ONSET) + 1), *[WINDOW] * (oldest >= WINDOW)])
+    asked = memory.asked[ring][:, :, suspects] * signs[suspects]
+    patterns = _heater_patterns(model.drives[:, suspects].copy(), asked, POWER_GAINS, ages)
+    drift = _drift(model, trust)
+
+    sets = _sets(len(suspects))
+    heat, current = (
+        _Evidence(misses[:, outputs], trust[:, outputs], drift[outputs, outputs])
+        for outputs in (slice(-1), slice(-1, None))
+    )
+    by_heat, _ = heat.ratios(patterns[..., :-1], ages, sets)
+    by_current, would_show = current.ratios(patterns[..., -1:], ages, sets)
+    totals = by_heat + by_current - EACH_HEATER * sets.sum(axis=1)
+    best = onset, chosen = np.unravel_index(totals.argmax(), totals.shape)
+    heaters = suspects[sets[chosen] > 0]
+
+    sensors = _sensor_patterns(model.readings, np.unique(zone_of[heaters]), ages[:OLDEST_ONSET])
+    matches, overlaps = heat.products(sensors, ages[:OLDEST_ONSET])
+    by_sensor = matches**2 / (2 * np.diagonal(overlaps, axis1=1, axis2=2) + 1e-9)
+    lead = totals[best] - np.delete(totals, chosen, axis=1).max(initial=0.0)
+    unexplained = 1 - 2 * by_heat[best] / max(heat.oddness(), 1.0)
+    return Finding(
+        heaters, int(ages[onset]), by_heat[best], by_current[best], would_show[best], lead, by_sensor.max(), unexplained
+    )
+
+
+def accept(model: ZoneModel, memory: Memory, heaters: Ints, age: int) -> None:
+    """Put the memory as it would be, had this change been known when it happened."""
+    ring, signs = _ring(memory), np.where(memory.open, 1.0, -1.0)[heaters]
+    age = min(age, WINDOW)
+    asked = memory.asked[ring][:, :, heaters] * signs
+    patterns = _heater_patterns(model.drives[:, heaters].copy(), asked, POWER_GAINS, np.array([age]))
+    memory.misses[ring[-age:]] -= patterns.sum(axis=1)
+    lags = np.outer(asked[0, 0], np.full(len(POWER_GAINS), age == WINDOW))
+    for power in asked[-age:, 0]:
+        lags += POWER_GAINS * (power[:, None] - lags)
+    memory.lags[heaters] += lags
+    memory.last_miss[:] -= patterns[-1, :, :-1].sum(axis=0)
+    memory.open[heaters] ^= True
+    memory.recent[:] = 0
+
+
+def _ring(memory: Memory) -> Ints:
+    """The slots from the oldest to the newest."""
+    return (np.arange(WINDOW) + memory.clock[0]) % WINDOW
+
+
+@cache
+def _sets(count: int) -> Floats:
+    """Every set of at least one of so many, as rows of 0 and 1."""
+    return (np.arange(1, 2**count)[:, None] >> np.arange(count) & 1).astype(float)
+
+
+def _drift(model: ZoneModel, trust: Floats) -> Floats:
+    """The covariance of each output's constant, given how much was seen of it."""
+    noise = model.noise[:-1]
+    prior = np.diag(np.append(OWN_DRIFT * noise, CURRENT_DRIFT * model.amperes.sum()) ** 2)
+    prior[:-1, :-1] += SHARED_DRIFT**2 * np.outer(noise, noise)
+    return np.linalg.solve(np.eye(len(prior)) + prior * (trust**2).sum(axis=0), prior)
+
+
+class _Evidence(NamedTuple):
+    misses: Floats  # ticks × outputs, each times its trust
+    trust: Floats
+    drift: Floats
+
+    def oddness(self) -> float:
+        """The sum of squares beyond that of noise."""
+        level = (self.misses * self.trust).sum(axis=0)
+        return float((self.misses**2).sum() - level @ self.drift @ level - np.count_nonzero(self.trust))
+
+    def products(self, patterns: Floats, ages: Ints) -> tuple[Floats, Floats]:
+        """For each onset: the product of each pattern with the misses, and with every other pattern."""
+        matches, overlaps, levels = _products(patterns, ages, self.misses, self.trust)
+        explained = levels @ self.drift
+        return matches - explained @ (self.misses * self.trust).sum(axis=0), overlaps - explained @ levels.swapaxes(
+            1, 2
+        )
+
+    def ratios(self, patterns: Floats, ages: Ints, sets: Floats) -> tuple[Floats, Floats]:
+        """Onsets × sets: the log likelihood ratio, and what it would be on average if that set had changed then."""
+        matches, overlaps = self.products(patterns, ages)
+        expected = ((sets @ overlaps) * sets).sum(axis=2) / 2
+        return matches @ sets.T - expected, expected
+
+
+def _sensor_patterns(readings: Floats, zones: Ints, ages: Ints) -> Floats:
+    """As `_heater_patterns`, for a step and a ramp in each of these zones' readings."""
+    since = np.concatenate([np.arange(age) for age in ages])[:, None]
+    caught_up = 1 - (1 - READING_GAIN) ** since
+    errors = np.column_stack([np.ones(len(since)), since])
+    smoothed = np.column_stack([caught_up, since - caught_up / READING_GAIN])
+    own, felt = np.eye(len(readings))[zones], readings[:, zones].T
+    return (errors[..., None, None] * own - smoothed[..., None, None] * felt).reshape(len(since), -1, len(readings))
+
+
+@njit(cache=True)
+def _heater_patterns(drives: Floats, asked: Floats, gains: Floats, ages: Ints) -> Floats:
+    """The misses that each heater's change would leave: the ticks since each onset in turn × heaters × outputs."""
+    zones, heaters, depth = drives.shape
+    patterns, at = np.zeros((ages.sum(), heaters, zones + 1)), 0
+    for age in ages:
+        lags = np.outer(asked[0, 0], np.full(depth, 1.0 if age == len(asked) else 0.0))
+        for tick in range(len(asked) - age, len(asked)):
+            for heater in range(heaters):
+                for lag in range(depth):
+                    lags[heater, lag] += gains[lag] * (asked[tick, 0, heater] - lags[heater, lag])
+                    for zone in range(zones):
+                        patterns[at, heater, zone] += drives[zone, heater, lag] * lags[heater, lag]
+                patterns[at, heater, zones] = asked[tick, 1, heater]
+            at += 1
+    return patterns
+
+
+@njit(cache=True)
+def _products(patterns: Floats, ages: Ints, misses: Floats, trust: Floats) -> tuple[Floats, Floats, Floats]:
+    _, count, outputs = patterns.shape
+    matches, overlaps = np.zeros((len(ages), count)), np.zeros((len(ages), count, count))
+    levels, scaled, at = np.zeros((len(ages), count, outputs)), np.empty(count), 0
+    for onset, age in enumerate(ages):
+        for tick in range(len(misses) - age, len(misses)):
+            for output in range(outputs):
+                for one in range(count):
+                    scaled[one] = patterns[at, one, output] * trust[tick, output]
+                    matches[onset, one] += scaled[one] * misses[tick, output]
+                    levels[onset, one, output] += scaled[one] * trust[tick, output]
+                for one in range(count):
+                    for other in range(count):
+                        overlaps[onset, one, other] += scaled[one] * scaled[other]
+            at += 1
+    return matches, overlaps, levels
