@@ -136,6 +136,8 @@ def test_a_plan_beyond_the_healthy_loads_widens_the_interval(default):
         return forecast.high["t"][-1] - forecast.low["t"][-1]
 
     assert width(200.0) > 5 * width(90.0)
+    with pytest.raises(InputError, match="planned load is beyond"):
+        width(1e200)
 
 
 def test_a_stand_in_widens_the_interval(default):

@@ -44,12 +44,16 @@ def calibrate(leads: Floats, backtests: Sequence[Misses]) -> Intervals:
     sizes = np.concatenate([misses.sizes for misses in backtests])
     usual_c = np.maximum(np.nanmean(sizes, axis=0), LEAST_C)
     scales = np.concatenate([_scale(leads, usual_c, misses, misses.elapsed_s) for misses in backtests])
-    return Intervals(leads, usual_c, np.maximum(reach(sizes / scales), LEAST_C))
+    # Errors less than a lead apart are one error. Of n of them, the next lies within the (1 + 1/n) × 90% quantile.
+    separate = 1 + sum(np.ptp(misses.elapsed_s) for misses in backtests) / leads
+    shares = np.minimum(COVERAGE * (1 + 1 / separate), 1)
+    reach_c = [reach(sizes[:, lead] / scales[:, lead], share) for lead, share in enumerate(shares)]
+    return Intervals(leads, usual_c, np.maximum(reach_c, LEAST_C))
 
 
-def reach(misses: Floats) -> Floats:
-    """The size that 90% of the misses along the first axis stay within."""
-    return np.nanquantile(np.abs(misses), COVERAGE, axis=0)
+def reach(misses: Floats, share: float = COVERAGE) -> Floats:
+    """The size that this share of the misses along the first axis stay within."""
+    return np.nanquantile(np.abs(misses), share, axis=0)
 
 
 def _scale(leads: Floats, usual_c: Floats, misses: Misses, now_s: Floats) -> Floats:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from thermotwin.core.arrays import Floats, Ints, expect
+from thermotwin.core.errors import InputError
 from thermotwin.core.roles import Roles
 from thermotwin.core.rows import Rows
 from thermotwin.learners.curves import Samples, ridge
@@ -23,6 +24,7 @@ from thermotwin.models.lags import lag_bank
 from thermotwin.models.timescale import Timescale
 
 LAGS, SHORTEST_LAG, LONGEST_LAG = 6, 1 / 50, 0.5  # in time constants
+LARGEST_LOAD = 1e30  # far short of where its square would overflow
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,8 @@ class LoadResponse:
 
     def under(self, state: Running, plan: Rows, leads: Floats, *, within_range: bool = False) -> Floats:
         """leads × temperatures. Each row of the plan holds from its time, in seconds from now, until the next."""
+        if (np.abs(plan.values) > LARGEST_LOAD).any():
+            raise InputError(f"A planned load is beyond {LARGEST_LOAD:g}. Give loads in the units of the healthy logs.")
         ends = np.union1d(leads, plan.time[(plan.time > 0) & (plan.time < leads[-1])])
         starts = np.append(0, ends[:-1])
         values = np.full((len(ends), plan.values.shape[1]), np.nan)  # the lags hold the present load through NaN
