@@ -59,6 +59,7 @@ class Normal:
             ("limit", np.maximum),
             ("baseline", np.maximum),
             ("low", np.minimum),
+            ("chilly", np.minimum),
             ("climb", np.minimum),
         ):
             views[name] = widest(views[name], earlier.views[name])
@@ -97,6 +98,7 @@ def calibrate(healthy: Healthy, sensors: VirtualSensors, held_out: Floats) -> tu
         sensors.target < temperatures
     )
     views["low"][:temperatures] = channels["low"][:temperatures]
+    views["chilly"][:temperatures] = np.nanquantile(values[:, :temperatures], 0.02, axis=0)
     return Normal(channels, signs_seen.completed(), views), residuals
 
 

@@ -12,8 +12,8 @@ from thermotwin.core.names import listed
 from thermotwin.core.roles import Roles
 from thermotwin.core.rows import Rows
 from thermotwin.learners.ridge import gram
-from thermotwin.models.lags import start_bank
-from thermotwin.models.signals import DEPTH, LAG_TICKS, Signals
+from thermotwin.models.recall import Recall
+from thermotwin.models.signals import DEPTH, Signals
 from thermotwin.models.timescale import Timescale
 
 FOLDS = 10
@@ -87,13 +87,13 @@ class Healthy:
 
     def features(self, signals: Signals) -> Iterator[tuple[int, slice, Floats]]:
         """The lag bank's features a block at a time, with each block's fold and rows."""
-        glitches, bank = signals.start(), start_bank(len(signals), DEPTH)
+        glitches, recall = signals.start(), Recall.start(signals, self.roles, self.timescale)
         count = len(self.fold)
         starts = np.flatnonzero(np.isinf(self.rows.step_s) | (np.diff(self.fold, prepend=0) > 0))
-        edges, lags_s = np.unique([*range(0, count, BLOCK_ROWS), *starts, count]), LAG_TICKS * self.timescale.tick_s
+        edges = np.unique([*range(0, count, BLOCK_ROWS), *starts, count])
         for block in map(slice, edges, edges[1:]):
-            scaled, step_s = signals.advance(glitches, self.rows.values[block]), self.rows.step_s[block]
-            yield self.fold[block.start], block, signals.remember(scaled, step_s, lags_s, bank, self.roles)
+            scaled = signals.advance(glitches, self.rows.values[block])
+            yield self.fold[block.start], block, recall.advance(scaled, self.rows.step_s[block])
 
     def grams(self, signals: Signals) -> Floats:
         width = len(signals) * DEPTH + 1

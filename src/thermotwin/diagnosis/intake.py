@@ -71,7 +71,7 @@ def own_channels(log: Log, roles: Roles, shown: Mapping[str, Scale] | None = Non
 
 
 def steps(time: Floats, before: float, usual_s: float) -> Floats:
-    """Seconds since the row before. Where a clock stands still or steps back, one usual step is taken to have passed."""
+    """Seconds since the row before. Where a clock stands still or steps back, one usual step has passed."""
     step_s = np.diff(time, prepend=before)
     return np.where(step_s > 0, step_s, usual_s)
 

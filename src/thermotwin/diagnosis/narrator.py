@@ -60,7 +60,7 @@ class Narrator:
         if outage.recovered is None:
             self.outages[channel] = outage = outage._replace(recovered=moment.time)
             brief = moment.time - outage.first.raised <= BRIEF_ROWS * state["step_s"][1]
-            if brief and outage.sign not in (signs.NOISE, signs.STUCK):
+            if brief and state["sign"] == signs.RECOVERED and outage.sign not in (signs.NOISE, signs.STUCK):
                 self._amend(key, **self.wording.intermittent(outage.first, state["episodes"]))
         if state["sign"] != signs.RECOVERED and outage.recovered is not None:
             self.ledger.end(key, outage.recovered)

@@ -20,14 +20,16 @@ OUTPUTS = SPREADS + 2  # for each view: its estimate, its spreads and its depart
 
 VIEW = record(
     channel=int, group=int, active=bool, raise_paces=float, limit=(float, STATISTICS), baseline=float,
-    start=(float, LAGS), stake=float, anchored=bool, most_first=float, climb=float, most_climb=float, low=float,
+    stake=float, anchored=bool,  # its usual distance from the closest temperature it sees, and whether that is a sensor
+    start=(float, LAGS), most_first=float, climb=float, most_climb=float,  # for `start_doubt`
+    low=float, chilly=float,  # the channel's lowest healthy reading, and one that it rarely fell below
 )  # fmt: skip
 ALARM = record(alarm=bool, for_paces=float)
 STATE = record(
     fast=float, slow=float, baseline=float, doubt=float, score=float, excess=float, limit=float, alarm=bool,
     for_paces=float, told=float, first=float, squares=(float, STATISTICS + 1), peaks=(float, STATISTICS + 1),
 )  # fmt: skip
-MACHINE = record(age_s=float, unsettled=(float, LAGS), cold=float, fresh=float)
+MACHINE = record(age_s=float, unsettled=(float, LAGS), cold=float, chill=float, fresh=float)
 
 
 def timing(timescale: Timescale, learning: bool = False) -> Floats:
@@ -41,7 +43,7 @@ def start(views: Records) -> tuple[Records, Records, Records]:
 
 @njit(cache=True)
 def debounce(alarm: Record, score: float, paces: float, raise_paces: float) -> bool:
-    """Raise after a score has stayed above 1, and clear after it has stayed well below. Tell whether either happened."""
+    """Raise once a score has stayed above 1, and clear once it has stayed well below. Tell whether either happened."""
     against = score < CLEAR_SCORE if alarm.alarm else score > 1
     alarm.for_paces = alarm.for_paces + paces if against else 0.0
     if alarm.for_paces < (CLEAR_PACES if alarm.alarm else raise_paces):
@@ -68,13 +70,13 @@ def two_witnesses(scores: Floats, members: int) -> float:
 
 @njit(cache=True)
 def start_doubt(view: Record, state: Record, machine: Record) -> float:
-    """Squared degrees of doubt from a log's start: unsettled lags, a cold start, old heat, and a climb of unknown end."""
+    """Squared degrees of doubt from a log's start: unsettled lags, a cold start, old heat, a climb of unknown end."""
     unsettled = 0.0
     for lag in range(1, LAGS):
         unsettled += (view.start[lag] * machine.unsettled[lag]) ** 2
     cold = COLD_START * machine.cold
     if view.anchored:  # a cold machine is equally cold all over, so only the usual difference is lost
-        cold = min(cold / 10, 4.0) * max(view.stake, 2.0)
+        cold = min(max(cold, machine.chill * machine.fresh**2) / 10, 4.0) * max(view.stake, 2.0)
     climbed = min(view.climb * machine.age_s, view.most_climb)
     return unsettled + climbed**2 + cold**2 + (state.first * machine.fresh) ** 2
 
@@ -115,14 +117,14 @@ def _age(machine: Record, step_s: float, period_s: float, lags_s: Floats) -> Non
 
 
 @njit(cache=True)
-def _coldness(values: Floats, views: Records) -> float:
-    """By how much most temperatures lie below anything in the healthy logs."""
+def _coldness(values: Floats, views: Records, rarely: bool) -> float:
+    """By how much most temperatures lie below anything in the healthy logs, or below what they `rarely` showed."""
     total, colder, count = 0.0, 0, 0
     for number in range(len(values)):
         if np.isfinite(views[number].low) and views[number].active and not np.isnan(values[number]):
             count += 1
-            if values[number] < views[number].low:
-                total, colder = total + views[number].low - values[number], colder + 1
+            shortfall = (views[number].chilly if rarely else views[number].low) - values[number]
+            total, colder = total + max(shortfall, 0.0), colder + (shortfall > 0)
     return total / count if 2 * colder > count > 1 else 0.0
 
 
@@ -154,7 +156,8 @@ def advance_scores(
         ticks, paces = min(passed_s / tick_s, 2.0), min(passed_s / pace_s, 2.0)
         machine.fresh *= np.exp(-passed_s / (2 * time_constant_s))
         if restart:
-            machine.age_s, machine.cold, machine.fresh = 0.0, _coldness(values[row], views), 1.0
+            machine.age_s, machine.fresh = 0.0, 1.0
+            machine.cold, machine.chill = _coldness(values[row], views, False), _coldness(values[row], views, True)
         machine.age_s += ticks * tick_s
         _age(machine, step_s[row], period_s, lags_s)
         machine.cold -= machine.cold * ticks / COLD_TICKS

@@ -24,25 +24,21 @@ ZIGZAG_ROWS = 40
 CALM_PACES = 20  # of normal readings, before a sign is withdrawn
 MEMORY_PACES = 100  # a fault that returns within this time is the same fault
 
+HISTORY, VIEWS = LASTING_ROWS + 1, 1 + WITNESSES
+# `far`: beyond the healthy range by this much, a reading may be railed. `rest`: what an idle load reads.
 CHANNEL = record(
     role=int, low=float, high=float, far=float, rest=float, error=float, silent_s=float, peer=int, resolution=float
 )
 PEAKS = record(
-    change=float,
-    surprise=float,
-    jump=float,
-    zigzag=float,
-    frozen_s=float,
-    rest_s=float,
-    move=float,
-    witnessed=float,
+    change=float, surprise=float, jump=float, zigzag=float, frozen_s=float, rest_s=float, move=float, witnessed=float,
     unheeded=float,
-)
+)  # fmt: skip
 STATE = record(
-    sign=int, episodes=int, rows=int, spacing=(int, LASTING_ROWS + 1), step_s=(float, LASTING_ROWS + 1),
-    value=(float, LASTING_ROWS + 1), residual=(float, LASTING_ROWS + 1), change=float, surprise=float, zigzag=float,
-    jump=float, step=float, silent_s=float, frozen_s=float, entry=float, leapt_out=bool, noise=float, estimates=(float, 1 + WITNESSES), least=(float, 1 + WITNESSES),
-    most=(float, 1 + WITNESSES), move=float, witnessed=float, size=float, before=float, calm_s=float,
+    sign=int, episodes=int, calm_s=float, size=float, before=float,  # the fault: `before` is the residual before it
+    rows=int, silent_s=float, value=(float, HISTORY), residual=(float, HISTORY),  # the last readings, newest first
+    step_s=(float, HISTORY), spacing=(int, HISTORY), change=float, entry=float, leapt_out=bool,
+    surprise=float, jump=float, step=float, zigzag=float, noise=float,
+    frozen_s=float, estimates=(float, VIEWS), least=(float, VIEWS), most=(float, VIEWS), move=float, witnessed=float,
 )  # fmt: skip
 
 
@@ -92,16 +88,13 @@ def lasting_step(history: Floats) -> float:
 
 @njit(cache=True)
 def _observe(
-    state: Record,
-    channel: Record,
-    healthy: Record,
-    value: float,
-    estimates: Floats,
-    step_s: float,
-    spacing: int,
+    state: Record, channel: Record, healthy: Record, value: float, estimates: Floats, step_s: float, spacing: int,
     stalled: bool,
-) -> None:
-    """Bring a channel's statistics up to date with a reading, and its estimates with and without its main peers."""
+) -> None:  # fmt: skip
+    """Bring a channel's statistics up to date with a reading, and its estimates with and without its main peers.
+
+    The logger has `stalled` if no channel has changed, which says nothing of this one.
+    """
     residual, first = value - estimates[0], state.rows == 0
     for row in range(LASTING_ROWS, 0, -1):
         state.value[row] = value if first else state.value[row - 1]
@@ -193,13 +186,12 @@ def is_dead_load(state: Record, channel: Record, healthy: Record, pace_s: float)
         return always_varied and frozen and channel.low < state.value[0] < channel.high
     gap = unheeded(state, pace_s)
     fell_at_once = abs(state.entry) > 3 * channel.error and gap > 0.6 * abs(state.entry)
-    return gap > max(3 * channel.error, 1.5 * healthy.unheeded) and (
-        fell_at_once or state.frozen_s > max(3 * healthy.rest_s, MEMORY_PACES * pace_s)
-    )
+    too_long = state.frozen_s > max(3 * healthy.rest_s, MEMORY_PACES * pace_s)
+    return gap > max(3 * channel.error, 1.5 * healthy.unheeded) and (fell_at_once or too_long)
 
 
 @njit(cache=True)
-def is_stuck(state: Record, channel: Record, healthy: Record, pace_s: float, caution: float) -> bool:
+def is_stuck(state: Record, channel: Record, healthy: Record, pace_s: float, novelty: float) -> bool:
     """Frozen for longer, while its estimates moved further, than in the healthy logs."""
     moved = state.move / max(healthy.move, LEAST_MOVE / 2)
     witnessed = state.witnessed / max(healthy.witnessed, LEAST_MOVE / 2)
@@ -207,7 +199,7 @@ def is_stuck(state: Record, channel: Record, healthy: Record, pace_s: float, cau
     enough = min(state.move, 2 * state.witnessed) > LEAST_MOVE
     # A coarse sensor can rest for long by chance, so it also has to be wrong by now.
     wrong = frozen > 8 or abs(state.residual[0]) > 2 * max(channel.resolution, channel.error)
-    return enough and wrong and frozen * min(moved, 1.5 * witnessed, 10.0) > 3 * min(caution, 2) ** 2
+    return enough and wrong and frozen * min(moved, 1.5 * witnessed, 10.0) > 3 * (1 + min(novelty, 1)) ** 2
 
 
 @njit(cache=True)
@@ -223,34 +215,41 @@ def has_leapt(state: Record, healthy: Record) -> bool:
 
 
 @njit(cache=True)
-def has_jumped(state: Record, healthy: Record, caution: float) -> bool:
-    return abs(state.jump) > max(
-        LEAST_JUMP * max(caution - 2, 1), 1.3 * healthy.jump, LEAST_HEAT_RATE * state.step_s[LASTING_ROWS - 1]
-    )
+def least_jump(novelty: float) -> float:
+    """Far from familiar loads, a machine may step in ways that it never showed."""
+    return LEAST_JUMP * min(max(novelty - 1, 1), 3)
 
 
 @njit(cache=True)
-def has_stepped(state: Record, channel: Record, healthy: Record, caution: float) -> bool:
+def has_jumped(state: Record, healthy: Record, novelty: float) -> bool:
+    too_fast = LEAST_HEAT_RATE * state.step_s[LASTING_ROWS - 1]
+    away = abs(state.residual[0]) > abs(state.residual[-1]) / 3
+    return away and abs(state.jump) > max(least_jump(novelty), 1.3 * healthy.jump, too_fast)
+
+
+@njit(cache=True)
+def has_stepped(state: Record, channel: Record, healthy: Record, novelty: float) -> bool:
     """A lasting step away from the estimate, slow or small enough that heat could have made it."""
     away = state.step * state.residual[0] > 0 and abs(state.residual[0]) > max(LEAST_JUMP, 3 * channel.error)
     in_a_gap = state.step_s[LASTING_ROWS - 1] > 3 * state.step_s[0]
-    return (
-        away
-        and not in_a_gap
-        and abs(state.jump)
-        > max(LEAST_JUMP * max(caution - 2, 1), 1.1 * min(caution, 2) * healthy.jump, 2 * channel.error)
-    )
+    limit = max(least_jump(novelty), 1.1 * (1 + min(novelty, 1)) * healthy.jump, 2 * channel.error)
+    return away and not in_a_gap and abs(state.jump) > limit
 
 
 @njit(cache=True)
 def is_back(state: Record, channel: Record, pace_s: float) -> bool:
-    """Whether an offset has gone, or has grown so much hotter that it can no longer be blamed on the sensor."""
+    """Whether an offset has gone: in a jump, or by staying away."""
     left = (state.residual[0] - state.before) / state.size
     calm = left < 0.3 or abs(state.residual[0]) < min(max(LEAST_MOVE, 2 * channel.error), abs(state.size) / 2)
     state.calm_s = state.calm_s + state.step_s[0] if calm else 0.0
-    jumped_back = left < 0.5 and state.surprise / state.size < -0.5
-    heating = state.residual[0] - state.before - state.size > max(abs(state.size), LEAST_LEAP, 6 * channel.error)
-    return jumped_back or state.calm_s > CALM_PACES * pace_s or (heating and state.residual[0] > 0)
+    return (left < 0.5 and state.surprise / state.size < -0.5) or state.calm_s > CALM_PACES * pace_s
+
+
+@njit(cache=True)
+def is_heating(state: Record, channel: Record) -> bool:
+    """Whether an offset has grown so much hotter that it can no longer be blamed on the sensor."""
+    grown = state.residual[0] - state.before - state.size
+    return state.residual[0] > 0 and grown > max(abs(state.size) / 2, LEAST_LEAP / 2, 6 * channel.error)
 
 
 @njit(cache=True)
@@ -280,7 +279,7 @@ def _company(states: Records, channels: Records, number: int) -> tuple[bool, boo
 
 
 @njit(cache=True)
-def _sign(states: Records, channels: Records, limits: Records, number: int, pace_s: float, caution: float) -> int:
+def _sign(states: Records, channels: Records, limits: Records, number: int, pace_s: float, novelty: float) -> int:
     """What is wrong with a channel that has just been read; the plainest sign comes first."""
     state, channel = states[number], channels[number]
     healthy, then = limits[state.spacing[0], number], limits[state.spacing[LASTING_ROWS - 1], number]
@@ -294,7 +293,7 @@ def _sign(states: Records, channels: Records, limits: Records, number: int, pace
         return STUCK if is_dead_load(state, channel, healthy, pace_s) else NONE
     if is_open(state, channel, healthy):
         return RAILED
-    if channel.role == SENSOR and is_stuck(state, channel, healthy, pace_s, caution):
+    if channel.role == SENSOR and is_stuck(state, channel, healthy, pace_s, novelty):
         return STUCK
     if is_noisy(state, channel, healthy, states[channel.peer]):
         return NOISE
@@ -307,9 +306,9 @@ def _sign(states: Records, channels: Records, limits: Records, number: int, pace
             state.value[row], state.residual[row] = state.value[0], state.residual[0]
         return NONE
     if state.sign == OFFSET:
-        return OFFSET
-    jumped = has_jumped(state, then, caution) and abs(state.residual[0]) > abs(state.residual[-1]) / 3
-    stepped = channel.role == SENSOR and state.sign != STEP and has_stepped(state, channel, then, caution)
+        return STEP if channel.role == SENSOR and is_heating(state, channel) else OFFSET
+    jumped = has_jumped(state, then, novelty)
+    stepped = channel.role == SENSOR and state.sign != STEP and has_stepped(state, channel, then, novelty)
     if (jumped or stepped) and _is_alone(states, channels, limits, number, True):
         state.size, state.before, state.calm_s = state.step, state.residual[-1], 0.0
         return OFFSET if jumped else STEP
@@ -323,7 +322,7 @@ def _settle(state: Record, sign: int, step_s: float, pace_s: float) -> bool:
     if sign >= OFFSET:
         state.episodes += before < OFFSET
         state.calm_s *= sign == OFFSET
-    elif before >= OFFSET:
+    elif before >= OFFSET and sign != STEP:
         state.calm_s += step_s
         sign = before if state.episodes > 2 and state.calm_s < CALM_PACES * pace_s else RECOVERED
     elif before == RECOVERED and sign == NONE:
@@ -363,30 +362,17 @@ def advance_signs(
             if np.isnan(values[row, number]):
                 state.silent_s += min(step_s[row], 2 * period_s)
                 continue
-            since_s = step_s[row] + state.silent_s
-            spacing = (
-                min(max(int(np.log2(min(since_s / period_s, 1e6)) + 0.7), 0), SPACINGS - 1)
-                if since_s > 1.2 * period_s
-                else 0
-            )
-            state.silent_s = 0.0
-            _observe(
-                state,
-                channels[number],
-                limits[spacing, number],
-                values[row, number],
-                estimates[row, number],
-                since_s,
-                spacing,
-                stalled,
-            )
+            since_s, state.silent_s = step_s[row] + state.silent_s, 0.0
+            spacing = 0 if since_s < 1.2 * period_s else int(min(np.log2(since_s / period_s) + 0.7, SPACINGS - 1))
+            channel, healthy, value = channels[number], limits[spacing, number], values[row, number]
+            _observe(state, channel, healthy, value, estimates[row, number], since_s, spacing, stalled)
             if len(peaks):
-                _note_peaks(state, channels[number], peaks, number, pace_s)
+                _note_peaks(state, channel, peaks, number, pace_s)
         changed = False
         for number in range(0 if len(peaks) else len(states)):
             state = states[number]
             if state.silent_s == 0:
-                sign = _sign(states, channels, limits, number, pace_s, 1 + min(unfamiliar[row, 0], 4.0))
+                sign = _sign(states, channels, limits, number, pace_s, unfamiliar[row, 0])
             # A row with no reading at all is a hole in the log, and says nothing of one sensor.
             elif state.silent_s > channels[number].silent_s + (0 if read else CALM_PACES * pace_s):
                 sign = MISSING

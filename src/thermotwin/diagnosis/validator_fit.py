@@ -11,7 +11,8 @@ from thermotwin.core.roles import Roles
 from thermotwin.core.rows import Rows
 from thermotwin.diagnosis.calibration import calibrate
 from thermotwin.diagnosis.healthy import LEAST_ROWS, Healthy
-from thermotwin.diagnosis.validator import UNFAMILIAR, Validator
+from thermotwin.diagnosis.validation import UNFAMILIAR
+from thermotwin.diagnosis.validator import Validator
 from thermotwin.models.familiarity import Familiarity
 from thermotwin.models.sensor_fit import View, choose_views, fit_sensors
 from thermotwin.models.signals import DEPTH, Signals, learn_signals

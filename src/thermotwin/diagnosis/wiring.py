@@ -11,6 +11,7 @@ from thermotwin.models.signals import DEPTH, ROOM_C
 from thermotwin.models.virtual_sensors import Linear, VirtualSensors, linear
 
 LOST_CHANNEL_RMS = 5.0  # a limit widens by this many times the error that losing channels adds
+UNUSUAL_START = 0.3
 START_RMS = (5.0, 2.5)  # for a watched channel, and for a temperature, whose limit has a floor as well
 
 
@@ -52,7 +53,7 @@ def wire_signs(
 
 
 def wire_scores(sensors: VirtualSensors, views: Records, broken: Bools, odd: Bools, sinking: Bools) -> ScoreWiring:
-    """No view uses a broken or odd channel, except that a stand-in follows those that run hot: it must not hide heat."""
+    """No view uses a broken or odd channel, but a stand-in follows those that run hot: it must not hide heat."""
     stands_in = broken[sensors.target] & (sensors.group < 0)
     lost = broken | np.where(stands_in[:, None], sinking, odd)
     weights, added = sensors.without(np.arange(len(views)), lost)
@@ -62,7 +63,10 @@ def wire_scores(sensors: VirtualSensors, views: Records, broken: Bools, odd: Boo
     # A lag starts at the first reading, so its difference from its neighbour starts at 0 and not at a usual size.
     for lag in range(1, DEPTH):
         slopes = weights[:, 0, lag:-1:DEPTH]
-        views["start"][:, lag] = np.sqrt(np.abs((slopes @ sensors.covariance[lag::DEPTH, lag::DEPTH] * slopes).sum(1)))
+        shared = sensors.covariance[lag::DEPTH, lag::DEPTH]
+        # Usually the channels' errors cancel, but not in a machine that has just been switched on.
+        variance = np.maximum((slopes @ shared * slopes).sum(axis=1), UNUSUAL_START * slopes**2 @ np.diag(shared))
+        views["start"][:, lag] = np.sqrt(np.abs(variance))
     views["start"] *= np.where(np.isnan(views["low"][sensors.target]), *START_RMS)[:, None]
 
     # Unfamiliar loads can upset two things: how far a sensor stands from the closest temperature that its view may

@@ -84,7 +84,7 @@ class Wording:
     def suspect(self, channel: int, moment: Moment) -> Event:
         state, scale = moment.signs[channel], self.scales[channel]
         stepped = state["sign"] == signs.STEP
-        size = state["size"] if stepped else moment.excess[channel]
+        size = state["residual"][0] - state["before"] if stepped else moment.excess[channel]
         how = self._step(channel, moment) if stepped else "The gap opened gradually, and no other sensor shares it."
         causes = "A hot spot or a sensor reading high" if size > 0 else "A sensor reading low or working loose"
         advice = f"{causes}: a hand-held thermometer at that spot will settle it."
@@ -156,6 +156,8 @@ class Wording:
 
     def _step(self, channel: int, moment: Moment) -> str:
         state, scale = moment.signs[channel], self.scales[channel]
+        if state["size"] not in (state["surprise"], state["step"]):
+            return "It stepped as a faulty sensor does, but has since gone on rising as heat does."
         row = 0 if state["size"] == state["surprise"] else signs.LASTING_ROWS - 1
         healthy = self.normal.peaks[0, state["spacing"][row], channel]["change" if row == 0 else "jump"]
         step = f"{'rose' if state['size'] > 0 else 'fell'} {scale.difference(abs(state['size']))}"

@@ -8,7 +8,6 @@ from numba import njit
 from thermotwin.core.arrays import Bools, Floats, Ints, expect
 from thermotwin.core.names import is_temperature
 from thermotwin.core.roles import Roles
-from thermotwin.models.lags import lag_bank
 
 LAG_TICKS = np.array([0.0, 2, 6, 20, 60, 200])  # longer lags let a fit tell the logs apart, and then fail on new ones
 DEPTH = len(LAG_TICKS)
@@ -16,11 +15,7 @@ VALUE, SQUARE, ROOT = 0, 1, 2  # ohmic losses go as the square; fans and pumps t
 # A load outside its healthy range may be a glitch, such as a small negative number read as unsigned.
 ODD_ROWS, WILD_ROWS = 4, 60  # before it is believed: somewhat outside, and several times outside
 WILD_MAGNITUDES = 2.0
-QUICK_LAGS = 4  # in a warm machine, these start at the first reading
-ROOM_C, LEAST_RISE_C = (
-    20.0,
-    10.0,
-)  # the ambient where none is known, and the rise over it that says something of the load
+ROOM_C = 20.0  # the ambient, where none is known
 LEAST_SPREAD = 0.3  # of a load's magnitude: a load that hardly varied must not be magnified into a cause
 
 
@@ -51,30 +46,6 @@ class Signals:
 
     def advance(self, state: Floats, values: Floats) -> Floats:
         return _signals(values, self.channel, self.shape, self.centre, self.scale, self.bounds, state)
-
-    def remember(self, signals: Floats, step_s: Floats, lags_s: Floats, bank: Floats, roles: Roles) -> Floats:
-        """Advance the lag bank, and give its features as rows. A log may start on the first row only."""
-        if step_s[0] == np.inf:
-            bank[:] = self._before_the_log(signals[0], roles)
-            step_s = np.append(0.0, step_s[1:])
-        return lag_bank(signals, step_s, lags_s, bank).reshape(len(signals), -1)
-
-    def _before_the_log(self, first: Floats, roles: Roles) -> Floats:
-        """The lags at a log's start. How warm the zones are tells what their heaters gave: none, at room temperature.
-
-        Other loads are taken to have been as first read. Guessing theirs lets a fit tell the logs apart, and so made
-        for more false alarms on real machines.
-        """
-        temperatures = len(roles.temperatures)
-        usual_rise = self.centre[:temperatures] - ROOM_C
-        telling = np.isfinite(first[:temperatures]) & (np.abs(usual_rise) > LEAST_RISE_C)
-        if not telling.any():
-            return first[:, None]
-        rises = usual_rise + first[:temperatures] * self.scale[:temperatures]
-        warmth = np.clip(np.quantile(rises[telling] / usual_rise[telling], 0.5, method="higher"), 0, 1.5)
-        is_heater = np.isin(roles.channels, list(roles.heaters))[self.channel] & np.isfinite(first)
-        earlier = np.where(is_heater, (warmth - 1) * self.centre / self.scale, first)
-        return earlier[:, None] + np.outer(first - earlier, min(warmth, 1) * (np.arange(DEPTH) < QUICK_LAGS))
 
     def features_of(self, channels: Bools) -> Bools:
         """Which of the bank's features come from these channels."""
@@ -107,10 +78,7 @@ def is_thermal(name: str, roles: Roles) -> bool:
 
 @njit(cache=True)
 def _believed(value: float, bounds: Floats, state: Floats) -> float:
-    """The reading, or one nearer its healthy range, or none."""
-    if not (value < bounds[0] or value > bounds[1]):
-        state[0] = 0
-        return value
+    """What to make of an odd reading: itself, one nearer its healthy range, or none."""
     repeated, state[0], state[1] = value == state[1], state[0] + 1, value
     if bounds[2] <= value <= bounds[3]:
         return value if state[0] > ODD_ROWS else min(max(value, bounds[0]), bounds[1])
@@ -124,7 +92,11 @@ def _signals(
     signals = np.empty((len(values), len(channel)))
     for row in range(len(values)):
         for signal in range(len(channel)):
-            value = _believed(values[row, channel[signal]], bounds[signal], state[signal])
+            value = values[row, channel[signal]]
+            if value < bounds[signal, 0] or value > bounds[signal, 1]:
+                value = _believed(value, bounds[signal], state[signal])
+            else:
+                state[signal, 0] = 0
             if shape[signal] == SQUARE:
                 value = value * value
             elif shape[signal] == ROOT:

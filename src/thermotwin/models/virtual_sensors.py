@@ -107,9 +107,9 @@ class VirtualSensors:
         changes[:, :, gone] = weights[:, gone]
         return np.concatenate([changes, -changes @ self.folds.means[folds, :, None]], axis=2)
 
-    def imagine(self, bank: Floats, returning: Bools, unknown: Bools) -> None:
+    def imagine(self, bank: Floats, features: Floats, returning: Bools, unknown: Bools) -> None:
         """Give channels that come back from a fault the past that the others imply, in place of the one they read."""
-        features = np.nan_to_num(np.diff(bank, axis=1, prepend=0)).ravel() - self.mean
+        features = features - self.mean
         lost = self.signals.features_of(returning | unknown)
         across = self._precisions[-1, lost]
         features[lost] = -np.linalg.solve(across[:, lost], across[:, ~lost] @ features[~lost])
