@@ -13,22 +13,25 @@ from thermotwin.core.forecast import Forecast
 from thermotwin.core.rows import Rows
 from thermotwin.core.units import Scale
 from thermotwin.diagnosis.early_warning import EarlyWarning
+from thermotwin.diagnosis.heater_paper import Detecting
 from thermotwin.diagnosis.limits import LimitWatch
 from thermotwin.diagnosis.results import Checked
 from thermotwin.diagnosis.twin import Twin
+from thermotwin.diagnosis.validation import Validation
 
 SUBSTITUTED, MISSING = np.int8(Quality.SUBSTITUTED), np.int8(Quality.MISSING)
 
 
 class Pipeline:
-    """First each sensor is validated. Everything after that sees validated readings."""
+    """Open heaters are found first, and then each sensor is validated. Everything after that sees validated readings."""
 
     def __init__(self, twin: Twin, scales: Mapping[str, Scale], clock: Clock) -> None:
         self.twin, self.scales, self.ledger = twin, scales, Ledger(clock)
         self.sensors = len(twin.roles.temperatures)
         verdicts = Ledger(clock) if twin.three_sigma else self.ledger
         self.locating = twin.locator.start(twin.roles, self.ledger, scales) if twin.locator else None
-        self.validations = [validator.start(verdicts, scales) for validator in twin.validators]
+        self.detecting = Detecting(twin.detector, twin.roles, self.ledger, scales) if twin.detector else None
+        self.validations = [Validation(validator, verdicts, scales) for validator in twin.validators]
         self.narx = twin.narx.start() if twin.narx else None
         self.three_sigma = twin.three_sigma.start() if twin.three_sigma else None
         self.limits = LimitWatch(twin.limits_c, twin.roles, self.ledger, scales) if twin.limits else None
@@ -42,6 +45,8 @@ class Pipeline:
         if self.twin.narx or self.twin.three_sigma:
             checked = self._as_in_the_paper(rows, checked)
         checked.quality[np.isnan(checked.validated[:, : self.sensors])] = MISSING
+        if self.detecting:
+            self.detecting.advance(rows._replace(values=checked.validated))
         if self.limits:
             self.limits.advance(rows, checked.validated)
         if self.warning and self.watching:
