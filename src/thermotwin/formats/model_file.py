@@ -1,14 +1,18 @@
 """The model file: a zip of `model.json`, NumPy arrays and ONNX networks. Nothing in it is executed.
 
 What is stored is a tree of frozen dataclasses. Their annotations are the schema that a file is checked against.
+A checksum covers what no schema can see: a changed number, or two arrays of one shape that have swapped places.
 """
 
+import hashlib
 import io
 import json
+import lzma
 import math
 import os
 import zipfile
 import zlib
+from collections.abc import Mapping
 from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
 from types import NoneType, UnionType
@@ -20,7 +24,7 @@ from thermotwin.core.errors import InputError
 from thermotwin.formats.atomic import replacing
 
 FORMAT, VERSION = "thermotwin model", 1
-INDEX = "model.json"
+INDEX, CHECKSUM = "model.json", "sha256"
 MOST_BYTES = 2 << 30  # unpacked; a model of 500 sensors takes about a tenth of this
 
 T = TypeVar("T")
@@ -30,6 +34,7 @@ def save(model: object, path: str | os.PathLike[str]) -> None:
     members: dict[str, bytes] = {}
     index = {"format": FORMAT, "version": VERSION, "model": _encode(model, members)}
     members[INDEX] = json.dumps(index).encode()
+    members[CHECKSUM] = checksum(members)
     with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         for name, content in members.items():
             # A bare ZipInfo has a fixed date, so that the same model is the same bytes.
@@ -46,17 +51,28 @@ def load(kind: type[T], path: str | os.PathLike[str]) -> T:
         ) from error
 
 
+def checksum(members: Mapping[str, bytes]) -> bytes:
+    digest = hashlib.sha256()
+    for name in sorted(members.keys() - {CHECKSUM}):
+        digest.update(f"{name} {len(members[name])} ".encode())
+        digest.update(members[name])
+    return digest.hexdigest().encode()
+
+
 def _unpack(kind: type[T], file: io.BufferedReader, path: str | os.PathLike[str]) -> T:
-    damage = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ArithmeticError)
+    damage = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ArithmeticError)
     try:
         with zipfile.ZipFile(file) as archive:
             if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
                 raise ValueError(f"it unpacks to more than {MOST_BYTES >> 30} GiB")
             index = json.loads(archive.read(INDEX))
-            if index["format"] != FORMAT:
-                raise ValueError("it holds something else")
-            if index["version"] <= VERSION:
-                return _decode(kind, index["model"], archive)
+            members = {name: archive.read(name) for name in archive.namelist()}
+        if index["format"] != FORMAT:
+            raise ValueError("it holds something else")
+        if not index["version"] > VERSION:
+            if members.get(CHECKSUM) != checksum(members):
+                raise ValueError("it was changed after it was saved")
+            return _decode(kind, index["model"], members)
     except (*damage, LookupError, TypeError, ValueError, AttributeError) as error:
         raise InputError(
             f"{path} is not a thermotwin model, or is damaged ({error}). "
@@ -87,22 +103,22 @@ def _encode(value: Any, members: dict[str, bytes]) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _decode(hint: Any, stored: Any, archive: zipfile.ZipFile) -> Any:
+def _decode(hint: Any, stored: Any, members: Mapping[str, bytes]) -> Any:
     origin, arguments = get_origin(hint) or hint, get_args(hint)
     if origin in (Union, UnionType):
-        return _decode(_choose(arguments, stored), stored, archive)
+        return _decode(_choose(arguments, stored), stored, members)
     if origin is np.ndarray:
-        return _array(archive.read(stored), get_args(arguments[1])[0])
+        return _array(members[stored], get_args(arguments[1])[0])
     if origin is bytes:
-        return archive.read(stored)
+        return members[stored]
     if is_dataclass(origin):
-        return _dataclass(origin, stored, archive)
+        return _dataclass(origin, stored, members)
     if origin is dict:
-        return {key: _decode(arguments[1], item, archive) for key, item in stored.items()}
+        return {key: _decode(arguments[1], item, members) for key, item in stored.items()}
     if origin in (tuple, list) and isinstance(stored, list):
         alike = origin is list or arguments[-1] is ...
         hints = [arguments[0]] * len(stored) if alike else arguments
-        return origin(_decode(each, item, archive) for each, item in zip(hints, stored, strict=True))
+        return origin(_decode(each, item, members) for each, item in zip(hints, stored, strict=True))
     if origin is float and type(stored) is int:
         return float(stored)
     if stored in arguments if origin is Literal else type(stored) is origin:
@@ -120,13 +136,13 @@ def _choose(choices: tuple[Any, ...], stored: Any) -> Any:
 _hints = cache(get_type_hints)
 
 
-def _dataclass(kind: Any, stored: dict[str, Any], archive: zipfile.ZipFile) -> Any:
+def _dataclass(kind: Any, stored: dict[str, Any], members: Mapping[str, bytes]) -> Any:
     if stored["@"] != kind.__name__:
         raise ValueError(f"{stored['@']} stands where {kind.__name__} belongs")
     required = (field for field in fields(kind) if field.default is field.default_factory is MISSING and field.init)
     if absent := [field.name for field in required if field.name not in stored]:
         raise ValueError(f"{kind.__name__} lacks {', '.join(absent)}")
-    return kind(**{name: _decode(_hints(kind)[name], item, archive) for name, item in stored.items() if name != "@"})
+    return kind(**{name: _decode(_hints(kind)[name], item, members) for name, item in stored.items() if name != "@"})
 
 
 def _array(content: bytes, dtype: Any) -> Any:
