@@ -10,8 +10,8 @@ if TYPE_CHECKING:
     from thermotwin.core.errors import InputError as InputError
     from thermotwin.core.errors import ThermotwinError as ThermotwinError
     from thermotwin.core.event import Event as Event
-    from thermotwin.core.log import Log as Log
     from thermotwin.core.forecast import Forecast as Forecast
+    from thermotwin.core.log import Log as Log
     from thermotwin.diagnosis.learning import fit as fit
     from thermotwin.diagnosis.monitor import Monitor as Monitor
     from thermotwin.diagnosis.monitor import load as load
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from thermotwin.formats.reader import read_all as read_all
     from thermotwin.formats.reader import read_chunks as read_chunks
     from thermotwin.learners.ensemble import Narx as Narx
+    from thermotwin.models.heaters.recipe import Detector as Detector
     from thermotwin.models.sttr.recipe import Sttr as Sttr
     from thermotwin.report.diagnosis import write_report as write_report
     from thermotwin.report.frames import to_pandas as to_pandas
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 # Names load on first use, so that `thermotwin --help` pays for no numerical library.
 _HOMES = {
     "Asset": "core.asset",
+    "Detector": "models.heaters.recipe",
     "DeviceError": "core.errors",
     "Diagnosis": "diagnosis.results",
     "Event": "core.event",

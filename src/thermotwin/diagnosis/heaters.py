@@ -19,11 +19,11 @@ from thermotwin.models.heaters.zone_fit import fit_zones
 from thermotwin.models.heaters.zones import WINDOW, ZoneModel, follow
 
 # Log likelihood ratios.
-BY_HEAT_ALONE, BY_CURRENT, BY_HEAT_WITH_CURRENT, LEAD, FADED = 60.0, 18.0, 6.0, 4.0, 15.0
+BY_HEAT_ALONE, BY_CURRENT, BY_HEAT_WITH_CURRENT, LEAD, FADED = 40.0, 18.0, 6.0, 4.0, 15.0
 MOST_UNEXPLAINED = 0.4
 LEAST_TICKS, LEAST_TICKS_BY_HEAT = 3, 12  # a shorter change may be a command that was logged a row early or late
 REFINING_TICKS = 25
-IDLE_TICKS = 8  # between searches, once a whole window of them has found nothing
+IDLE_TICKS = 16  # between searches, once a whole window of them has found nothing
 LEAST_EFFECT = 2.0  # times the noise; the loss of a heater that does less cannot be seen
 CAUTION, MOST_CAUTIONS = 1.5, 6
 
@@ -87,7 +87,7 @@ class Change:
 
 
 class Locating:
-    """A locator at work. The kernel runs until a zone is colder than its heater explains; only then is a search made."""
+    """A locator at work. The kernel runs until a zone strays from its heater; only then is a search made."""
 
     def __init__(self, zones: ZoneModel, roles: Roles, ledger: Ledger, scales: Mapping[str, Scale]) -> None:
         self.zones, self.roles, self.scales = zones, roles, scales

@@ -16,6 +16,7 @@ from thermotwin.core.progress import Progress, silent
 from thermotwin.core.roles import Roles
 from thermotwin.core.rows import Rows
 from thermotwin.diagnosis.healthy import LEAST_ROWS
+from thermotwin.diagnosis.heater_paper import learn_detector
 from thermotwin.diagnosis.heaters import fit_locator
 from thermotwin.diagnosis.intake import as_logs, rows_of
 from thermotwin.diagnosis.monitor import Monitor
@@ -27,6 +28,7 @@ from thermotwin.learners.ensemble import Narx
 from thermotwin.models.forecast.catalog import fit_forecaster
 from thermotwin.models.forecast.methods import method_of
 from thermotwin.models.glitches import glitches
+from thermotwin.models.heaters.recipe import Detector
 from thermotwin.models.narx import fit_narx, reweight
 from thermotwin.models.signals import is_thermal
 from thermotwin.models.sttr.dataset import with_rare_channel
@@ -56,6 +58,7 @@ def fit(
     learner: str | Narx = "default",
     rule: Rule = "default",
     forecaster: str | Sttr = "default",
+    detector: str | Detector = "default",
     seed: int = 0,
     progress: Progress = silent,
     executor: Executor | None = None,
@@ -79,6 +82,7 @@ def fit(
         learner: One of the converter paper's learners, by name or with its settings, for the estimates.
         rule: "three-sigma" for the converter paper's rule in place of the default verdicts.
         forecaster: A paper's forecaster, by name or with its settings.
+        detector: One of the heater paper's open-heater detectors, by name or with its settings.
         seed: Of every random choice.
         progress: Called with what is being done, and the share of it that is finished.
         executor: Where the inverter paper's feature selection runs its partitions.
@@ -86,6 +90,7 @@ def fit(
     if rule not in ("default", "three-sigma"):
         raise InputError(f"There is no rule {rule!r}. Choose default or three-sigma.")
     narx = None if learner == "default" else Narx(learner) if isinstance(learner, str) else learner
+    recipe = None if detector == "default" else Detector(detector) if isinstance(detector, str) else detector
     method_of(forecaster)  # a wrong name is refused before the long work
     kept, total = sample(as_logs(logs))
     if total < LEAST_ROWS:
@@ -97,40 +102,28 @@ def fit(
     healthy = continued([rows_of(log, roles) for log in kept])
     remarks = _clean(healthy, roles)
 
+    if recipe and not roles.heaters:
+        raise InputError("A heater detector needs heaters. Name each command and its sensor, such as --heater u1=t1.")
     if base and not changed and any(has_changed(validator, healthy) for validator in base.twin.validators):
         changed = True
         remarks.append(
             "Under familiar loads these logs contradict the earlier model, so the machine is taken to have changed, "
             "or to be another unit. The new logs set what is normal."
         )
-    if base:
-        learnt = [refit(validator, healthy, changed, seed, progress) for validator in base.twin.validators]
-    else:
-        learnt = fit_validators(healthy, roles, seed, progress)
-    rows, sources = sum(len(log.time) for log in healthy), [log.source for log in kept]
-    if rows < total:
+    if (rows := sum(len(log.time) for log in healthy)) < total:
         remarks.append(f"It learnt from {rows:,} of the {total:,} rows, in stretches spread evenly over them.")
-    twin = Twin(roles, tuple(validator for validator, _ in learnt))
-    if base:
-        twin = replace(twin, limits=base.limits, forecaster=base.twin.forecaster)
-        rows, sources = rows + base.twin.rows, [*base.sources, *sources]
-    else:
-        remarks += _shortcomings(healthy, twin)
-    twin = replace(twin, sources=tuple(dict.fromkeys(sources)), rows=rows, remarks=tuple(remarks))
-    twin = Monitor(twin).with_limits(limits or {}).twin
 
-    by_name = {
-        name: column for part, misses in learnt for name, column in zip(part.roles.temperatures, misses.T, strict=True)
-    }
-    residuals = [by_name[name] for name in roles.temperatures]
+    twin, residuals = _validating(healthy, roles, base, changed, seed, progress)
+    sources = dict.fromkeys([*twin.sources, *(log.source for log in kept)])
+    twin = replace(twin, sources=tuple(sources), rows=twin.rows + rows, remarks=(*remarks, *twin.remarks))
+    twin = Monitor(twin).with_limits(limits or {}).twin
     if narx or (base and base.twin.narx):
         twin, residuals = _with_narx(twin, healthy, narx, base, seed, progress)
     if rule == "three-sigma" or (base and base.twin.three_sigma):
         period_s = twin.validators[0].timescale.period_s
         twin = replace(twin, three_sigma=ThreeSigma.fit(roles.temperatures, residuals, period_s))
     if roles.heaters:
-        locator, said = fit_locator(healthy, roles, base.twin.locator if base else None, changed)
-        twin = replace(twin, locator=locator, remarks=(*twin.remarks, *said))
+        twin = _with_heaters(twin, healthy, recipe, changed, seed, progress)
     limited = set(twin.limits) & set(roles.temperatures)
     if horizon is not None or forecaster != "default" or (limited and not twin.forecaster):
         errors_c = np.array([np.sqrt(np.nanmean(each**2)) for each in residuals])
@@ -141,6 +134,36 @@ def fit(
         said = ahead.predictor.remarks if isinstance(ahead.predictor, SttrPredictor) else ()
         twin = replace(twin, forecaster=ahead, remarks=(*twin.remarks, *said))
     return Monitor(twin)
+
+
+def _validating(
+    logs: Sequence[Rows], roles: Roles, base: Monitor | None, changed: bool, seed: int, progress: Progress
+) -> tuple[Twin, list[Floats]]:
+    """A twin with its validators, and all else that `base` had; and each temperature's cross-validated residuals."""
+    if base:
+        learnt = [refit(validator, logs, changed, seed, progress) for validator in base.twin.validators]
+        twin = replace(base.twin, validators=tuple(validator for validator, _ in learnt), remarks=())
+    else:
+        learnt = fit_validators(logs, roles, seed, progress)
+        twin = Twin(roles, tuple(validator for validator, _ in learnt))
+        twin = replace(twin, remarks=tuple(_shortcomings(logs, twin)))
+    by_name = {
+        name: column for part, misses in learnt for name, column in zip(part.roles.temperatures, misses.T, strict=True)
+    }
+    return twin, [by_name[name] for name in roles.temperatures]
+
+
+def _with_heaters(
+    twin: Twin, logs: Sequence[Rows], recipe: Detector | None, changed: bool, seed: int, progress: Progress
+) -> Twin:
+    if recipe:
+        detector, said = learn_detector(recipe, logs, twin.roles, seed, progress)
+        return replace(twin, locator=None, detector=detector, remarks=(*twin.remarks, *said))
+    if twin.detector:
+        return twin
+    progress("Learning the heaters", 0.0)
+    locator, said = fit_locator(logs, twin.roles, twin.locator, changed)
+    return replace(twin, locator=locator, remarks=(*twin.remarks, *said))
 
 
 def _roles(logs: Sequence[Log], given: Mapping[str, object], base: Monitor | None, changed: bool) -> Roles:

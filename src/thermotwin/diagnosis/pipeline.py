@@ -23,7 +23,7 @@ SUBSTITUTED, MISSING = np.int8(Quality.SUBSTITUTED), np.int8(Quality.MISSING)
 
 
 class Pipeline:
-    """Open heaters are found first, and then each sensor is validated. Everything after that sees validated readings."""
+    """Open heaters are found first, and then each sensor is validated. Every later stage sees validated readings."""
 
     def __init__(self, twin: Twin, scales: Mapping[str, Scale], clock: Clock) -> None:
         self.twin, self.scales, self.ledger = twin, scales, Ledger(clock)

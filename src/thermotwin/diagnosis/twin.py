@@ -9,6 +9,7 @@ from thermotwin.diagnosis.intake import scales_of
 from thermotwin.diagnosis.three_sigma import ThreeSigma
 from thermotwin.diagnosis.validator import Validator
 from thermotwin.models.forecast.forecaster import Forecaster
+from thermotwin.models.heaters.minutes import MinuteDetector
 from thermotwin.models.narx import NarxSensors
 
 
@@ -25,6 +26,7 @@ class Twin:
     three_sigma: ThreeSigma | None = None  # its rule, in place of the default verdicts
     forecaster: Forecaster | None = None
     locator: Locator | None = None  # of open heaters
+    detector: MinuteDetector | None = None  # the heater paper's, in its place
 
     def __post_init__(self) -> None:
         names, sensors = self.roles.channels, self.roles.temperatures
@@ -39,6 +41,8 @@ class Twin:
             raise ValueError("its forecasts are for other temperatures")
         if self.locator:
             self.locator.check(self.roles)
+        if self.detector:
+            expect(self.detector.output_of, len(self.roles.heaters))
         if not set(self.limits) <= set(names):
             raise ValueError("a limit belongs to no channel")
         if self.narx and not (len(self.narx.stacks) == len(self.narx_errors) == len(sensors)):

@@ -30,6 +30,7 @@ LOSSES = {
     "mae": nn.functional.l1_loss,
     "cross_entropy": lambda logits, classes: nn.functional.cross_entropy(logits, classes.long()),
     "binary": nn.functional.binary_cross_entropy_with_logits,
+    "probability": nn.functional.binary_cross_entropy,
 }
 LONGEST_GRADIENT = 5.0  # longer ones are shortened, so that one odd batch cannot wreck a recurrent layer
 
@@ -37,11 +38,12 @@ LONGEST_GRADIENT = 5.0  # longer ones are shortened, so that one odd batch canno
 @dataclass(frozen=True)
 class Schedule:
     optimiser: Literal["adam", "adagrad", "sgd"] = "adam"
-    loss: Literal["mse", "mae", "cross_entropy", "binary"] = "mse"  # the last two take logits
+    loss: Literal["mse", "mae", "probability", "cross_entropy", "binary"] = "mse"  # the last two take logits
     learning_rate: float = 1e-3
     batch_size: int = 64
     epochs: int = 120
     patience: int = 10  # epochs without a better validation loss, after which training stops
+    weight_decay: float = 0.0
 
 
 class Trained(NamedTuple):
@@ -87,7 +89,9 @@ def train(
     best_loss, best_epoch, best_weights = math.inf, -1, None
     with seeded(seed):
         module = build().to(device())
-        optimiser = OPTIMISERS[schedule.optimiser](module.parameters(), lr=schedule.learning_rate)
+        optimiser = OPTIMISERS[schedule.optimiser](
+            module.parameters(), lr=schedule.learning_rate, weight_decay=schedule.weight_decay
+        )
         for epoch in range(schedule.epochs):
             _run_epoch(module, optimiser, training, schedule)
             losses.append(_mean_loss(module, validation, schedule))

@@ -16,7 +16,7 @@ from thermotwin.models.heaters.zones import POWER_GAINS, READING_GAIN, WINDOW, M
 OLDEST_ONSET = 60  # ticks ago; anything older is taken to have lasted the whole window
 MOST_SUSPECTS = 8
 EACH_HEATER = 6.0  # of log likelihood, which a set pays for each member
-OWN_DRIFT, SHARED_DRIFT, CURRENT_DRIFT = 0.6, 3.0, 0.02  # of a zone's noise, and of all the heaters' current
+OWN_DRIFT, SHARED_DRIFT, CURRENT_DRIFT = 0.5, 3.0, 0.025  # of a zone's noise, and of the current
 
 
 class Finding(NamedTuple):
@@ -41,7 +41,7 @@ def search(model: ZoneModel, memory: Memory, oldest: int) -> Finding:
     ages = np.array([*range(1, min(oldest, OLDEST_ONSET) + 1), *[WINDOW] * (oldest >= WINDOW)])
     asked = memory.asked[ring][:, :, suspects] * signs[suspects]
     patterns = _heater_patterns(model.drives[:, suspects].copy(), asked, POWER_GAINS, ages)
-    drift = _drift(model, trust)
+    drift = _drift(model, trust, memory.asked[:, 1].sum(axis=1).max())
 
     sets = _sets(len(suspects))
     heat, current = (
@@ -54,8 +54,8 @@ def search(model: ZoneModel, memory: Memory, oldest: int) -> Finding:
     best = onset, chosen = np.unravel_index(totals.argmax(), totals.shape)
     heaters = suspects[sets[chosen] > 0]
 
-    sensors = _sensor_patterns(model.readings, np.unique(zone_of[heaters]), ages[:OLDEST_ONSET])
-    matches, overlaps = heat.products(sensors, ages[:OLDEST_ONSET])
+    sensors = _sensor_patterns(model.readings, np.unique(zone_of[heaters]), ages)
+    matches, overlaps = heat.products(sensors, ages)
     by_sensor = matches**2 / (2 * np.diagonal(overlaps, axis1=1, axis2=2) + 1e-9)
     lead = totals[best] - np.delete(totals, chosen, axis=1).max(initial=0.0)
     unexplained = 1 - 2 * by_heat[best] / max(heat.oddness(), 1.0)
@@ -91,10 +91,10 @@ def _sets(count: int) -> Floats:
     return (np.arange(1, 2**count)[:, None] >> np.arange(count) & 1).astype(float)
 
 
-def _drift(model: ZoneModel, trust: Floats) -> Floats:
+def _drift(model: ZoneModel, trust: Floats, amperes: float) -> Floats:
     """The covariance of each output's constant, given how much was seen of it."""
     noise = model.noise[:-1]
-    prior = np.diag(np.append(OWN_DRIFT * noise, CURRENT_DRIFT * model.amperes.sum()) ** 2)
+    prior = np.diag(np.append(OWN_DRIFT * noise, CURRENT_DRIFT * amperes) ** 2)
     prior[:-1, :-1] += SHARED_DRIFT**2 * np.outer(noise, noise)
     return np.linalg.solve(np.eye(len(prior)) + prior * (trust**2).sum(axis=0), prior)
 
@@ -126,7 +126,7 @@ class _Evidence(NamedTuple):
 
 def _sensor_patterns(readings: Floats, zones: Ints, ages: Ints) -> Floats:
     """As `_heater_patterns`, for a step and a ramp in each of these zones' readings."""
-    since = np.concatenate([np.arange(age) for age in ages])[:, None]
+    since = np.concatenate([np.arange(age) + age * (age == WINDOW) for age in ages])[:, None]
     caught_up = 1 - (1 - READING_GAIN) ** since
     errors = np.column_stack([np.ones(len(since)), since])
     smoothed = np.column_stack([caught_up, since - caught_up / READING_GAIN])

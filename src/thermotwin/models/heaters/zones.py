@@ -26,7 +26,7 @@ REJOINS = 6.0  # a reading that leapt away is believed again once it misses by l
 
 @dataclass(frozen=True, eq=False)
 class Wiring:
-    """From rows to ticks of: each zone's reading, each heater's power, other inputs, each heater's draw, the current."""
+    """From rows to ticks of: each zone's reading, each heater's power, other inputs, each heater's draw, current."""
 
     tick_s: float
     zones: Ints  # columns of the rows, as are the next three
@@ -209,3 +209,16 @@ def _compare(readings: Floats, trust: float, weights: Weights, memory: Memory, s
         misses[zone] = memory.last_miss[zone] if memory.trust[slot, zone] else 0.0
         if not np.isnan(readings[zone]):
             memory.recent[zone] += RECENT_GAIN * (misses[zone] * memory.trust[slot, zone] - memory.recent[zone])
+
+
+@njit(cache=True)
+def loss_of_heat(readings: Floats, drives: Floats, withheld: Floats) -> Floats:
+    """Ticks × zones: how much colder each zone runs if this power (ticks × heaters) is withheld."""
+    colder, smooth = np.zeros((len(withheld), len(readings))), np.zeros(len(readings))
+    lags = np.zeros((withheld.shape[1], len(POWER_GAINS)))
+    for tick, powers in enumerate(withheld):
+        lags += POWER_GAINS * (powers.reshape(-1, 1) - lags)
+        for zone in range(len(readings)):
+            colder[tick, zone] = (readings[zone] * smooth).sum() + (drives[zone, : len(lags)] * lags).sum()
+        smooth += READING_GAIN * (colder[tick] - smooth)
+    return colder
