@@ -15,7 +15,7 @@ from thermotwin.core.errors import InputError
 
 SPEED = 5.0  # at its own pace, the block is dull to watch
 SETPOINT_C, START_C = 100.0, 85.0
-PRACTICE_C = (70.0, 100.0, 130.0, 110.0, 80.0, 105.0, 135.0, 115.0, 95.0, 100.0)
+PRACTICE_C = ((30.0, 70.0), (80.0, 105.0), (110.0, 130.0), (110.0, 90.0), (95.0, 100.0))  # (start, set point)
 USER = "demo"
 
 
@@ -55,7 +55,7 @@ def run_live_demo(port: int) -> None:
 
 
 def _learn(model: Path) -> None:
-    """From a commissioning run, and from one under control across the set points that a visitor may try."""
+    """From a commissioning run, and from runs under control to the set points that a visitor may try."""
     from thermotwin.control.period import ControlPeriod
     from thermotwin.diagnosis.learning import fit
     from thermotwin.machines.block import CURRENT, HEATERS, SENSORS, Block, commissioning
@@ -63,12 +63,11 @@ def _learn(model: Path) -> None:
     from thermotwin.scenarios.loop import closed_loop
     from thermotwin.scenarios.plants import block_asset
 
-    changes = [(900.0 * step, setpoint) for step, setpoint in enumerate(PRACTICE_C)]
     with progress() as show:
-        logs = [
-            record(Block(), 7200, drive=commissioning(), progress=show).log,
-            closed_loop(ControlPeriod(block_asset()), Block(2), 900 * len(changes), changes=changes, progress=show).log,
-        ]
+        logs = [record(Block(), 7200, drive=commissioning(), progress=show).log]
+        for seed, (start_c, setpoint_c) in enumerate(PRACTICE_C, 2):
+            period, block = ControlPeriod(block_asset()), Block(seed, start_c=start_c)
+            logs.append(closed_loop(period, block, 1800, changes=[(0.0, setpoint_c)], progress=show).log)
         fit(logs, temperatures=SENSORS, heaters=HEATERS, current=CURRENT, horizon=300, progress=show).save(model)
 
 

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from thermotwin.cli.console import AsJson, print_json, print_table, remark
-from thermotwin.core.clock import Clock
 from thermotwin.core.errors import InputError
 from thermotwin.web.roles import Role
 
@@ -26,7 +25,6 @@ AccountsFile = Annotated[
 Name = Annotated[str, typer.Argument(help="The user's name.")]
 RoleOption = Annotated[Role, typer.Option(help="What it may do.")]
 BY = "(command line)"  # no user can have this name
-_UTC = Clock(dated=True, offset_s=0)
 
 
 @command.command()
@@ -44,9 +42,9 @@ def list_(accounts: AccountsFile = DEFAULT_FILE, as_json: AsJson = False) -> Non
     if as_json:
         print_json({"users": list(map(asdict, users)), "credentials": list(map(asdict, credentials))})
         return
-    print_table(["Name", "Role", "Since"], [(u.name, u.role or "no access", _UTC.text(u.created)) for u in users])
+    print_table(["Name", "Role", "Since"], [(u.name, u.role or "no access", _date(u.created)) for u in users])
     if credentials:
-        rows = [(c.id, c.user, c.kind, c.label, c.role, _UTC.text(c.expires)) for c in credentials]
+        rows = [(c.id, c.user, c.kind, c.label, c.role, _date(c.expires)) for c in credentials]
         print_table(["Number", "User", "Kind", "Label", "Role", "Expires"], rows, "Logins and tokens")
 
 
@@ -88,7 +86,7 @@ def token(
 ) -> None:
     """Print a new token for the HTTP API."""
     print(_open(accounts).issue(name, "token", label, days * 86400, role, by=BY))
-    remark(f"It is not shown again, and lasts until {_UTC.text(time.time() + days * 86400)}.")
+    remark(f"It is not shown again, and lasts until {_date(time.time() + days * 86400)}.")
 
 
 @command.command()
@@ -106,6 +104,10 @@ def _open(path: Path, create: bool = False) -> "Accounts":
     if not create and not path.exists():
         raise InputError(f"There are no accounts at {path}. Name the file with --accounts, or start with `users add`.")
     return Accounts(path)
+
+
+def _date(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M %Z", time.localtime(seconds))
 
 
 def _new_password() -> str:
