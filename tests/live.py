@@ -1,5 +1,7 @@
 """What the tests of devices and live runs share."""
 
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -7,10 +9,12 @@ from contextlib import contextmanager
 
 from thermotwin.core.asset import Asset
 from thermotwin.core.request import Request
+from thermotwin.devices.server import ModbusServer
 from thermotwin.historian.history import History
 from thermotwin.runtime.run import run
 
 PATIENCE_S = 120  # only ever spent on a failure, or on a very busy machine
+HEATING = {"enable_heaters": True, "start_heat": True}
 
 
 def eventually(condition):
@@ -67,6 +71,31 @@ def running(asset, folder, **options):
         finally:
             stop.set()
             ended.result()
+
+
+@contextmanager
+def bench(transport="tcp", stale_s=600, **keys):
+    """One zone whose temperature the test sets. Its output holds, so only the run can turn it off."""
+    memory = Tables(holding={0: 200, 100: 0, 200: 0})
+    heater = {"role": "heater", "heats": "t", "range": [0, 25], "off": 0, "register": 100, "scale": 0.01}
+    heater |= {"setpoint": 100, "loop": {"kp": 5}, "interlock": {"stale_s": stale_s, "band": 500}}
+    channels = {"t": {"register": 0, "scale": 0.1, "limit": 150, "unit": "°C", "missing": [32767]}, "u": heater}
+    with ModbusServer({1: memory}, transport) as server:
+        device = device_of(server, timeout_s=0.5, watchdog={"register": 200, "timeout_s": 5})
+        yield asset_of(device, channels, period_s=0.05, **keys), memory, server
+
+
+def output(memory):
+    return memory.words["holding", 100]
+
+
+@contextmanager
+def started(*arguments, **options):
+    with subprocess.Popen([sys.executable, "-m", "thermotwin", *map(str, arguments)], text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def ask(history, action, **details):

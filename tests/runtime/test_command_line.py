@@ -5,13 +5,11 @@ import re
 import runpy
 import signal
 import subprocess
-import sys
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pytest
-from live import eventually
+from live import eventually, started
 
 from thermotwin.core.asset import Asset
 from thermotwin.devices.probe import probe
@@ -20,15 +18,6 @@ from thermotwin.formats.reader import read
 from thermotwin.historian.history import History
 from thermotwin.historian.logs import read_history
 from thermotwin.machines.block import Block
-
-
-@contextmanager
-def started(*arguments, **options):
-    with subprocess.Popen([sys.executable, "-m", "thermotwin", *map(str, arguments)], text=True, **options) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
 
 
 @pytest.fixture

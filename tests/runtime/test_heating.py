@@ -6,7 +6,7 @@ import threading
 from contextlib import contextmanager
 
 import pytest
-from live import Tables, alarm_of, ask, asset_of, device_of, eventually, running
+from live import HEATING, Tables, alarm_of, ask, bench, device_of, eventually, output, running
 
 from thermotwin.core.asset import Asset
 from thermotwin.core.errors import DeviceError, InputError
@@ -19,24 +19,6 @@ from thermotwin.machines.block import Block
 from thermotwin.runtime import loop
 from thermotwin.runtime.run import run
 from thermotwin.runtime.step_test import step_test
-
-HEATING = {"enable_heaters": True, "start_heat": True}
-
-
-@contextmanager
-def bench(transport="tcp", stale_s=600, **keys):
-    """One zone whose temperature the test sets. Its output holds, so only the run can turn it off."""
-    memory = Tables(holding={0: 200, 100: 0, 200: 0})
-    heater = {"role": "heater", "heats": "t", "range": [0, 25], "off": 0, "register": 100, "scale": 0.01}
-    heater |= {"setpoint": 100, "loop": {"kp": 5}, "interlock": {"stale_s": stale_s, "band": 500}}
-    channels = {"t": {"register": 0, "scale": 0.1, "limit": 150, "unit": "°C", "missing": [32767]}, "u": heater}
-    with ModbusServer({1: memory}, transport) as server:
-        device = device_of(server, timeout_s=0.5, watchdog={"register": 200, "timeout_s": 5})
-        yield asset_of(device, channels, period_s=0.05, **keys), memory, server
-
-
-def output(memory):
-    return memory.words["holding", 100]
 
 
 def test_nothing_is_written_unless_heaters_are_enabled(tmp_path):

@@ -26,7 +26,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Read a machine's devices, diagnose, control, raise alarms and record, until stopped."""
-    with stop_on_signals() as stop:
+    with stop_on_signals(heating=enable_heaters) as stop:
         from thermotwin.core.asset import Asset
         from thermotwin.runtime.run import run
 

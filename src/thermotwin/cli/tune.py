@@ -42,7 +42,7 @@ class StepTest:
             raise InputError("Give a log of the heaters, or run one with --step-test. See `thermotwin tune --help`.")
         if not (asset and self.data and self.enabled):
             raise InputError("A step test heats the real machine. It needs --asset, --data and --enable-heaters.")
-        with stop_on_signals() as stop, progress() as show:
+        with stop_on_signals(heating=True) as stop, progress() as show:
             bounds = self.level, self.duration, self.max_rise
             return step_test(asset, self.data, self.zone, *bounds, show, stop=stop, announce=remark)
 

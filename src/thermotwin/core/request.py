@@ -8,7 +8,7 @@ from thermotwin.core.heating import Segment
 Action = Literal[
     "setpoint", "profile", "start", "stop", "reset", "acknowledge", "shelve", "unshelve", "comment", "fault"
 ]
-Outcome = Literal["pending", "applied", "refused", "expired"]
+Outcome = Literal["pending", "applied", "refused", "expired", "unconfirmed"]  # the last: a stop that no device heard
 
 EXPIRY_S = 10.0  # a change that lands later than this would surprise whoever asked
 LONGEST_SHELF_S = 7 * 86400.0

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from thermotwin.devices.link import Link, Poll
 
 OFF_ATTEMPTS = 3
+OFF_AGAIN_S = 0.5  # while commands have expired, and a device has not confirmed `off`
 
 
 class Worker:
@@ -79,10 +80,10 @@ class Worker:
     def _write(self, commands: Mapping[str, float], expires: float) -> None:
         now = time.monotonic()
         if now >= expires:
-            self._link.switch_off()
-            return
-        switch_s = self._link.write(commands, self._elapsed_s())
-        due = min(expires, now + switch_s / self._speed) if math.isfinite(self._speed) else expires
+            due = math.inf if self._link.switch_off() else time.monotonic() + OFF_AGAIN_S
+        else:
+            switch_s = self._link.write(commands, self._elapsed_s())
+            due = min(expires, now + switch_s / self._speed) if math.isfinite(self._speed) else expires
         with self._changed:
             self._write_due = min(self._write_due, due)
 

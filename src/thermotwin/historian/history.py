@@ -15,16 +15,17 @@ import numpy as np
 from thermotwin.core.alarm import Alarm, rank
 from thermotwin.core.asset import Asset
 from thermotwin.core.clock import Clock
-from thermotwin.core.errors import DeviceError, InputError
+from thermotwin.core.errors import DeviceError, InputError, ThermotwinError
 from thermotwin.core.event import Event
 from thermotwin.core.request import EXPIRY_S, Answer, Change, Request
-from thermotwin.historian import rollups
+from thermotwin.historian import rollups, stop_switch
 from thermotwin.historian.database import MODEL_NAME, connect, decode, encode, transaction
 from thermotwin.historian.layout import Layout
 from thermotwin.historian.rollups import Trend
 from thermotwin.historian.status import Status
 
 ANSWER_POLL_S = 0.05
+STOP_PATIENCE_S = 2.0  # before a stop also goes by the switch
 Kept = TypeVar("Kept")
 
 
@@ -113,9 +114,7 @@ class History:
             query = "INSERT INTO requests (expires, body) VALUES (?, ?)"
             return db.execute(query, (time.time() + expiry_s, encode(request))).lastrowid or 0
         except sqlite3.Error as error:
-            raise DeviceError(
-                f"Cannot leave the request in {self.folder}: {error}. Ending the `run` process turns the heat off."
-            ) from error
+            raise DeviceError(f"Cannot leave the request in {self.folder}: {error}. Free some space there.") from error
 
     def answer(self, number: int) -> Answer | None:
         """None if there is no such request."""
@@ -132,10 +131,9 @@ class History:
 
     def ask(self, request: Request, expiry_s: float = EXPIRY_S) -> Answer:
         """Submit a request, and wait until it is answered or expires."""
-        number = self.submit(request, expiry_s)
-        while (answer := self.answer(number)) is None or answer.outcome == "pending":
-            time.sleep(ANSWER_POLL_S)
-        return answer
+        if request.action == "stop":
+            return self._stop(request, expiry_s)
+        return self._await(self.submit(request, expiry_s), expiry_s + EXPIRY_S)
 
     def select(self, query: str, *arguments: object) -> list[Any]:
         """For the historian's own modules."""
@@ -144,6 +142,33 @@ class History:
             return db.execute(query, arguments).fetchall() if db else []
         except sqlite3.Error as error:
             raise InputError(f"Cannot read the history in {self.folder}: {error}. Restore it from a copy.") from error
+
+    def _await(self, number: int, patience_s: float) -> Answer:
+        """Bounded on the monotonic clock, since the computer's may be set back meanwhile."""
+        deadline = time.monotonic() + patience_s
+        while (answer := self.answer(number)) is None or answer.outcome == "pending":
+            if time.monotonic() > deadline:
+                return Answer("expired", "No run answered in time. Check the machine's state.")
+            time.sleep(ANSWER_POLL_S)
+        return answer
+
+    def _stop(self, request: Request, expiry_s: float) -> Answer:
+        """A stop must get through even if the history is full, locked or damaged."""
+        number, problem = None, ""
+        try:
+            number = self.submit(request, expiry_s)
+            if (answer := self._await(number, STOP_PATIENCE_S)).outcome != "expired":
+                return answer
+        except ThermotwinError as error:
+            problem = str(error)
+        if stop_switch.press(self.folder, expiry_s):
+            return Answer("applied", "The heat was stopped directly, since the run's history does not answer.")
+        if number is not None and not problem:
+            answer = self._await(number, expiry_s)
+            if answer.outcome != "expired":
+                return answer
+            problem = answer.message
+        return Answer("expired", f"{problem} Ending the `run` process turns the heat off.")
 
     def _connection(self) -> sqlite3.Connection | None:
         self._db = self._db or connect(self.folder)

@@ -42,6 +42,9 @@ class Desk:
             Change(time.time(), request.who, request.action, *effect[:3], note, effect.alarm) for effect in effects
         ]
         told = "; ".join(f"{effect.subject}: {effect.new or 'noted'}" for effect in effects)
+        if request.action == "stop" and (lost := self._heat.lost_outputs):
+            message = f"The heat is stopped, but there is no word from {', '.join(lost)}. Check that it is off."
+            return Answer("unconfirmed", message), changes
         return Answer("applied", f"{told[:1].upper()}{told[1:]}." if told else "There was nothing to change."), changes
 
     def _apply(self, request: Request, now: float) -> Iterator[_Effect]:

@@ -24,12 +24,20 @@ INTERRUPTED = Trip(
     "The last run ended without warning while it was heating: it was killed, it failed, or the power went.",
     "Check the machine, then reset the trip and start the heat.",
 )
+UNSTOPPABLE = Trip(
+    "unstoppable",
+    (),
+    "Nobody could have stopped the heat: the data folder is gone, read-only or not answering.",
+    "Mend the folder or its disk, then restart the run.",
+)
 
 
 class Heat:
     """Watching only: the interlocks raise alarms, and nothing is commanded. A trip from an earlier run is kept."""
 
     enabled = heating = in_touch = False
+    was_stopped = False  # by anyone, at any time in this run: a start that is still to come is then called off
+    lost_outputs: Sequence[str] = ()  # heaters that have long confirmed no command
 
     def __init__(self, asset: Asset) -> None:
         self.asset = asset
@@ -88,6 +96,9 @@ class Heat:
 
     def zones(self) -> dict[str, Zone]:
         return {heater: self._zone(heater) for heater in self.asset.heaters}
+
+    def latch(self, trip: Trip) -> None:
+        self._interlock.latch(trip)
 
     def reset(self) -> None:
         self._interlock.reset()
@@ -151,6 +162,7 @@ class DrivenHeat(Heat):
 
     def stop(self) -> None:
         self.period.stop()
+        self.was_stopped = True
         self.commands = dict(self._interlock.off)
 
     def start(self) -> None:
@@ -166,10 +178,12 @@ class DrivenHeat(Heat):
 
     def _act(self, dt_s: float, readings: dict[str, float], ages_s: dict[str, float], sample: Sample) -> None:
         commands = self.period.step(dt_s, readings, ages_s)
-        for heater, rules in self._interlock.rules.items():
-            if self.heating and ages_s.get(heater, math.inf) > rules.stale_s:
-                evidence = f"{heater} has not confirmed a command for more than {rules.stale_s:g} s."
-                self.period.latch(Trip("output_lost", (heater,), evidence, "Check its device and the cable."))
+        rules = self._interlock.rules
+        self.lost_outputs = [heater for heater in rules if ages_s.get(heater, math.inf) > rules[heater].stale_s]
+        if self.heating and self.lost_outputs:
+            heater = self.lost_outputs[0]
+            evidence = f"{heater} has not confirmed a command for more than {rules[heater].stale_s:g} s."
+            self.latch(Trip("output_lost", (heater,), evidence, "Check its device and the cable."))
         zones = (*self.asset.heaters.values(), *self.asset.heaters)
         self._silent = [name for name in zones if sample.readings[name].gap == Gap.SILENT]
         # A missed poll or two does not trip, but nothing is heated blind meanwhile.

@@ -9,16 +9,17 @@ from thermotwin.core.alarm import Alarm, Cause, Priority
 from thermotwin.core.asset import Asset
 from thermotwin.core.clock import duration_text
 from thermotwin.core.event import Event
-from thermotwin.core.request import Answer, Change, Request
+from thermotwin.core.request import EXPIRY_S, Answer, Change, Request
 from thermotwin.devices.plant import Plant, Sample
 from thermotwin.devices.simulator import Simulator
 from thermotwin.historian.status import Fault, Status
+from thermotwin.historian.stop_switch import StopSwitch
 from thermotwin.historian.writer import Entry, Reply
 from thermotwin.runtime.annunciator import Annunciator, Condition
 from thermotwin.runtime.conditions import Conditions
 from thermotwin.runtime.desk import Desk
 from thermotwin.runtime.diagnoser import Diagnoser, Findings
-from thermotwin.runtime.heat import Heat
+from thermotwin.runtime.heat import UNSTOPPABLE, Heat
 from thermotwin.runtime.model import Model
 from thermotwin.runtime.notices import Notices
 from thermotwin.runtime.recorder import Errand, Recorder
@@ -99,6 +100,14 @@ class Loop:
             number, request = self._recorder.requests.get()
             self._entries.append(Reply(number, self.serve(request)))
 
+    def heed(self, switch: StopSwitch) -> None:
+        """Heat that nobody could stop does not stay on."""
+        if switch.pressed.is_set():
+            self.serve(Request("stop", "stop switch", text="The history did not take the request."))
+            switch.pressed.clear()
+        elif self.heat.heating and switch.unusable_s > EXPIRY_S:
+            self.heat.latch(UNSTOPPABLE)
+
     def serve(self, request: Request) -> Answer:
         answer, changes = self._desk.serve(request, self.sample.time if self.sample else 0.0)
         if request.action == "stop":
@@ -141,7 +150,7 @@ class Loop:
             return Cause("system", kind, (), priority, evidence, advice, device=device)
 
         if problem := self._recorder.problem:
-            evidence = f"The history cannot be written: {problem}. The interlocks still work, but requests do not."
+            evidence = f"The history cannot be written: {problem}. The interlocks and a stop still work."
             yield Condition(trouble("history_failed", "high", evidence, "Free some space; new rows wait in memory."))
         if findings.problem:
             evidence = f"There is no diagnosis: {findings.problem}. Limits and interlocks still work."

@@ -40,6 +40,7 @@ def run(
         if start_heat and session.after_crash:
             say("The heat does not start by itself, because the last run did not end in good order.")
         for sample in session.periods(stop):
+            starting = starting and not session.heat.was_stopped
             if starting and (session.heat.in_touch or sample.elapsed_s >= start_patience_s(asset)):
                 starting = False
                 say(loop.serve(Request("start", "run --start")).message)

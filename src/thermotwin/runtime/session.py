@@ -4,7 +4,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from types import TracebackType
 from typing import Self
 
@@ -16,6 +16,7 @@ from thermotwin.devices.polled import PolledPlant
 from thermotwin.devices.replay import ReplayPlant, replay_of
 from thermotwin.devices.simulator import Simulator
 from thermotwin.historian.layout import Layout
+from thermotwin.historian.stop_switch import StopSwitch
 from thermotwin.historian.writer import HistoryWriter
 from thermotwin.runtime.heat import DrivenHeat, Heat
 from thermotwin.runtime.loop import Loop
@@ -44,6 +45,10 @@ class Session:
                 self.heat.restore(last, before)
             plant = self._plant = _plant_of(asset, writer, driven)
             stack.callback(plant.close)
+            self._switch = None
+            if driven:
+                plant.write(self.heat.commands)  # off, before the model loads: a crash may have left an output on
+                self._switch = stack.enter_context(closing(StopSwitch(writer.folder)))
             model = model_of(asset, plant.units)
             layout = Layout.of(asset, estimated=model.estimated if model else (), driven=driven, units=plant.units)
             try:
@@ -70,6 +75,8 @@ class Session:
             if stop and stop.is_set():
                 return
             loop.serve_requests()
+            if self._switch:
+                loop.heed(self._switch)
             if sample:
                 loop.period(sample)
                 yield sample

@@ -13,6 +13,7 @@ from thermotwin.core.request import Request
 from thermotwin.runtime.heat import DrivenHeat, heaters_named
 from thermotwin.runtime.run import start_patience_s
 from thermotwin.runtime.session import Announce, Folder, Session
+from thermotwin.safety.trip import Trip
 
 BASELINE_S, LEAST_BASELINE_ROWS = 30.0, 5  # with the heat off, to show where the zones start and how noisy they are
 LONGEST_S = 86400.0
@@ -42,6 +43,7 @@ def step_test(
     rows: list[dict[str, float]] = []
     times: list[float] = []
     ceilings: dict[str, float] = {}
+    peaks: dict[str, float] = {}
     with Session(asset, folder, driven=True, announce=announce) as session:
         heat = session.heat
         assert isinstance(heat, DrivenHeat)
@@ -53,9 +55,10 @@ def step_test(
             times.append(sample.elapsed_s)
             rows.append(readings | heat.commands)
             progress("Step test", sample.elapsed_s / (baseline_s + duration_s))
-            if heat.trip:
+            if heat.trip or heat.was_stopped:
                 break
             if ceilings:
+                _trip_on_fall(heat, readings, peaks)
                 risen = any(readings[sensor] >= ceiling for sensor, ceiling in ceilings.items())
                 if risen or not heat.heating or sample.elapsed_s - began_s >= duration_s:
                     break
@@ -68,12 +71,26 @@ def step_test(
                 break
     if trip := heat.trip:
         raise DeviceError(f"The step test cannot go on. {trip.evidence} {trip.advice}")
+    if not ceilings and (heat.was_stopped or (stop and stop.is_set())):
+        raise DeviceError("The step test was stopped before any heat was applied.")
     if not ceilings:
         raise DeviceError(
             "The step test ended before any heat was applied. Check the wiring with `thermotwin inspect`."
         )
     columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
     return Log(np.array(times), columns, {k: v for k, v in asset.units.items() if k in columns}, source="the step test")
+
+
+def _trip_on_fall(heat: DrivenHeat, readings: dict[str, float], peaks: dict[str, float]) -> None:
+    """Under steady heat a zone that has warmed does not cool. A sensor that fell out does, and never ends the test."""
+    for heater, rules in heat.period.interlock.rules.items():
+        reading = readings[rules.sensor]
+        if math.isnan(reading) or not heat.period.interlock.has_warmed(heater):
+            continue
+        peak = peaks[heater] = max(peaks.get(heater, reading), reading)
+        if peak - reading > rules.band:
+            evidence = f"{rules.sensor} fell from {rules.degrees(peak)} to {rules.degrees(reading)} under steady heat."
+            heat.latch(Trip("not_warming", (heater, rules.sensor), evidence, "Check that the sensor sits in its zone."))
 
 
 def _ceiling(start: float, limit: float, max_rise: float | None) -> float:

@@ -81,6 +81,10 @@ class Interlock:
         for watch in self._peers:
             watch.has_warmed = True
 
+    def has_warmed(self, heater: str) -> bool:
+        """Since its heat came on."""
+        return any(watch.has_warmed for watch in self._peers if watch.rules.heater == heater)
+
     def latch(self, trip: Trip) -> None:
         """Trip, also for a reason from outside. The first reason is the one that is kept."""
         self.trip = self.trip or trip

@@ -8,9 +8,15 @@ from fastapi import Depends, HTTPException
 from fastapi.concurrency import run_in_threadpool
 
 from thermotwin.core.request import Action, Answer, Request
-from thermotwin.historian.history import ANSWER_POLL_S
+from thermotwin.historian.history import ANSWER_POLL_S, History
 from thermotwin.web.access import Caller
 from thermotwin.web.site import Machine, TheSite
+
+
+async def _answered(history: History, number: int) -> Answer:
+    while (answer := await run_in_threadpool(history.answer, number)) is None or answer.outcome == "pending":
+        await asyncio.sleep(ANSWER_POLL_S)
+    return answer
 
 
 async def _asker(site: TheSite, caller: Caller, machine: Machine = None) -> Callable[..., Awaitable[Answer]]:
@@ -22,9 +28,11 @@ async def _asker(site: TheSite, caller: Caller, machine: Machine = None) -> Call
             status = await run_in_threadpool(history.status)
             if status is None or not status.running:
                 raise HTTPException(409, "Nothing was changed: no run is active. Start `thermotwin run` first.")
-            number = await run_in_threadpool(history.submit, Request(action, who, **details))
-            while (answer := await run_in_threadpool(history.answer, number)) is None or answer.outcome == "pending":
-                await asyncio.sleep(ANSWER_POLL_S)
+            request = Request(action, who, **details)
+            if action == "stop":
+                answer = await run_in_threadpool(history.ask, request)
+            else:
+                answer = await _answered(history, await run_in_threadpool(history.submit, request))
         if answer.outcome != "applied":
             remedy = (
                 " The heat may still be on: use the machine's own switch."
