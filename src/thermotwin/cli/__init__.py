@@ -1,1 +1,1 @@
-"""The command line: parse, call, print. One module a verb."""
+"""Learn a hot machine from its healthy logs, and tell whether an odd reading is the sensor or the equipment."""

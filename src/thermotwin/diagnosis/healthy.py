@@ -53,7 +53,7 @@ class Healthy:
         """Rows on which every channel has a recent reading."""
         held_s = np.maximum(self.usual_silence_s, HELD_TICKS * self.timescale.tick_s)
         fresh = self._rows_since_reading * self.timescale.period_s <= held_s
-        usable = fresh.all(axis=1)
+        usable = np.asarray(fresh.all(axis=1))
         if usable.sum() < LEAST_ROWS:
             worst = [self.roles.channels[n] for n in np.argsort(fresh.mean(axis=0))[:3] if not fresh[:, n].all()]
             raise InputError(

@@ -1,6 +1,7 @@
 """Keeping the ledger in step with what is believed, so that one cause stays one event."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -43,14 +44,12 @@ class Narrator:
             self.outages[channel] = outage = Outage(self.wording.broken(channel, moment), state["sign"])
             if key not in self.ledger.standing:  # an input is shared by all of a large machine's validators
                 self.ledger.raise_(key, outage.first)
-        elif (
-            state["sign"] != outage.sign
-            and signs.NOISE in (state["sign"], outage.sign)
-            and state["sign"] < signs.RAILED
-        ):
-            if state["sign"] == signs.NOISE:
-                outage = Outage(event := self.wording.broken(channel, moment), signs.NOISE)
-                self._amend(key, kind=event.kind, evidence=event.evidence, advice=event.advice, size=event.size)
+        elif state["sign"] != outage.sign and (outage.sign == signs.OFFSET or state["sign"] == signs.NOISE):
+            # What began as a jump, or a dropout, has shown its real kind.
+            outage = Outage(
+                event := replace(self.wording.broken(channel, moment), raised=outage.first.raised), state["sign"]
+            )
+            self._amend(key, kind=event.kind, evidence=event.evidence, advice=event.advice, size=event.size)
         elif outage.recovered is not None and outage.sign != signs.NOISE:
             self._amend(key, **self.wording.intermittent(outage.first, state["episodes"]))
         self.outages[channel] = outage._replace(recovered=None)
@@ -104,12 +103,12 @@ class Narrator:
     def _tell_watched(self, moment: Moment) -> None:
         first = len(self.roles.temperatures)
         odd, key = (first + np.flatnonzero(moment.scores["alarm"][first:])).tolist(), ("watched", *self.roles.watched)
-        if not odd:
+        # Pressures and flows follow an overheat. Unless they were the first plain sign of it, they are no second event.
+        standing = self.ledger.standing.get(key)
+        if not odd or (self.parts and (standing is None or standing.verdict != "equipment")):
             self.ledger.end(key, moment.time)
             return
-        event, standing = self.wording.watched(odd, moment), self.ledger.standing.get(key)
-        if standing is None and self.parts:
-            return  # pressures and flows follow an overheat, which has its event
+        event = self.wording.watched(odd, moment)
         if standing is None or (standing.verdict, event.verdict) == ("undetermined", "equipment"):
             self.ledger.raise_(key, event)
         elif more := [name for name in event.channels if name not in standing.channels]:

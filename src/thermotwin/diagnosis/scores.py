@@ -13,6 +13,7 @@ RAISE_PACES, CLEAR_PACES, CLEAR_SCORE = 8, 12, 0.8
 DISAGREEMENT = 4.5  # times the RMS spread of the folds' models
 COLD_START = 2.0  # times the degrees by which a log starts colder than any healthy reading
 COLD_TICKS = 1000
+UNFAMILIAR = 0.8  # novelty that logs of the same duty seldom reach
 BLIND_NOVELTY = 6.0  # beyond it, nothing that was learnt says how hot a group should be
 GROWTH = 1.25  # an event's size is brought up to date when it has grown by this factor
 LAGS, SPREADS = 6, 3  # of the lag bank and of the folds' spread
@@ -21,7 +22,7 @@ OUTPUTS = SPREADS + 2  # for each view: its estimate, its spreads and its depart
 VIEW = record(
     channel=int, group=int, active=bool, raise_paces=float, limit=(float, STATISTICS), baseline=float,
     stake=float, anchored=bool,  # its usual distance from the closest temperature it sees, and whether that is a sensor
-    start=(float, LAGS), most_first=float, climb=float, most_climb=float,  # for `start_doubt`
+    start=(float, (LAGS, LAGS)), most_first=float, climb=float, most_climb=float,  # for `start_doubt`
     low=float, chilly=float,  # the channel's lowest healthy reading, and one that it rarely fell below
 )  # fmt: skip
 ALARM = record(alarm=bool, for_paces=float)
@@ -72,18 +73,21 @@ def two_witnesses(scores: Floats, members: int) -> float:
 def start_doubt(view: Record, state: Record, machine: Record) -> float:
     """Squared degrees of doubt from a log's start: unsettled lags, a cold start, old heat, a climb of unknown end."""
     unsettled = 0.0
-    for lag in range(1, LAGS):
-        unsettled += (view.start[lag] * machine.unsettled[lag]) ** 2
+    for lag in range(1, LAGS if machine.unsettled[-1] > 1e-3 else 0):
+        for other in range(1, LAGS):
+            unsettled += machine.unsettled[lag] * view.start[lag, other] * machine.unsettled[other]
     cold = COLD_START * machine.cold
     if view.anchored:  # a cold machine is equally cold all over, so only the usual difference is lost
         cold = min(max(cold, machine.chill * machine.fresh**2) / 10, 4.0) * max(view.stake, 2.0)
     climbed = min(view.climb * machine.age_s, view.most_climb)
-    return unsettled + climbed**2 + cold**2 + (state.first * machine.fresh) ** 2
+    return abs(unsettled) + climbed**2 + cold**2 + (state.first * machine.fresh) ** 2
 
 
 @njit(cache=True)
 def novelty_doubt(view: Record, departure: float, novelty: float, ambient_c: float) -> float:
     """Squared degrees of doubt under unfamiliar conditions. A group stands far from what it sees, so less of that."""
+    if view.group < 0 and np.isnan(view.low):  # a watched channel has its whole size at stake, so only when far out
+        novelty = max(novelty - UNFAMILIAR, 0.0)
     if view.group < 0:
         return (min(novelty, 1.0) * view.stake) ** 2 + (min(novelty, 1.5) * departure) ** 2
     share = min(novelty / 2, 0.6) + max(novelty - BLIND_NOVELTY, 0.0) / 2

@@ -18,7 +18,9 @@ from thermotwin.models.recall import Recall
 from thermotwin.models.touch_up import TouchUp
 
 LEAST_SPAN, MOST_SPAN = 32, 512  # rows tried at once; whatever follows a change of belief is worked out again
-UNFAMILIAR = np.array([0.3, 3.0])  # the loads' novelty, and the ambient's degrees, from which a row is reported so
+UNFAMILIAR = np.array(
+    [scores.UNFAMILIAR, 3.0]
+)  # the loads' novelty, and the ambient's degrees, from which a row is reported so
 
 
 class Validation:
@@ -50,7 +52,7 @@ class Validation:
         novel = validator.familiarity.advance(self.conditions, scaled, values, step_s, validator.timescale.tick_s)
         results, quality = np.empty((len(time), 2 * count)), np.empty((len(time), sensors), np.int8)
         estimates, bands = results[:, :sensors], results[:, count : count + sensors]
-        checked = Checked(estimates, bands, quality, (novel > UNFAMILIAR).any(axis=1), values.copy())
+        checked = Checked(estimates, bands, quality, np.logical_or.reduce(novel > UNFAMILIAR, axis=1), values.copy())
         start, span = 0, MOST_SPAN
         while start < len(time):
             block = slice(start, start + span)

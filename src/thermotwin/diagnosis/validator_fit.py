@@ -73,16 +73,17 @@ def refit(
     If the machine has `changed`, the old logs are first shifted to its new levels, and count for less.
     """
     healthy, before = Healthy.join(logs, base.columns, base.roles, base.timescale), base.sensors
-    new, old = healthy.grams(before.signals), before.grams
+    signals = before.signals.widened(learn_signals(healthy.rows.values[healthy.usable], base.roles))
+    new, old = healthy.grams(signals), before.grams
     shares = [1.0]
     if changed:
         old = _shifted(before, new.sum(axis=0), len(base.roles.temperatures))
         shares = [min(1.0, share * new[:, -1, -1].sum() / old[:, -1, -1].sum()) for share in OLD_SHARES]
     new, old = (np.pad(grams, ((0, max(len(new), len(old)) - len(grams)), (0, 0), (0, 0))) for grams in (new, old))
     views = list(map(View, before.target, before.group, before.sees))
-    sensors, held_out = fit_sensors(before.signals, [new + share * old for share in shares], views, progress)
+    sensors, held_out = fit_sensors(signals, [new + share * old for share in shares], views, progress)
     normal, residuals = calibrate(healthy, sensors, held_out)
-    familiarity = _taught(base.familiarity, healthy, before.signals)
+    familiarity = _taught(base.familiarity, healthy, signals)
     learnt = sensors, normal.joined(base.normal), familiarity, _touch_ups(sensors, healthy, seed, progress)
     return Validator(base.roles, base.columns, base.timescale, *learnt), residuals
 
@@ -128,7 +129,7 @@ def _sections(logs: Sequence[Rows], roles: Roles) -> list[Roles]:
     readings = np.concatenate([log.values[::stride, :count] for log in logs])
     shapes = np.nan_to_num((readings - np.nanmean(readings, axis=0)) / (np.nanstd(readings, axis=0) + 1e-9))
     order: Ints = leaves_list(linkage(shapes.T, "ward"))
-    sections = []
+    sections: list[Roles] = []
     for part in np.array_split(order, -(-count // (MOST_TOGETHER // 2))):
         names = tuple(roles.temperatures[number] for number in sorted(part))
         section = replace(roles, temperatures=names, reasons={})

@@ -7,12 +7,11 @@ import numpy as np
 from thermotwin.core.arrays import Bools, Floats
 from thermotwin.diagnosis.records import Records, table
 from thermotwin.diagnosis.signs import WITNESSES
-from thermotwin.models.signals import DEPTH, ROOM_C
+from thermotwin.models.signals import ROOM_C
 from thermotwin.models.virtual_sensors import Linear, VirtualSensors, linear
 
 LOST_CHANNEL_RMS = 5.0  # a limit widens by this many times the error that losing channels adds
-UNUSUAL_START = 0.3
-START_RMS = (5.0, 2.5)  # for a watched channel, and for a temperature, whose limit has a floor as well
+START_RMS = (5.0, 3.0)  # for a watched channel, and for a temperature, whose limit has a floor as well
 
 
 class SignWiring(NamedTuple):
@@ -60,14 +59,8 @@ def wire_scores(sensors: VirtualSensors, views: Records, broken: Bools, odd: Boo
     views = views.copy()
     views["active"] &= ~broken[sensors.target]
     views["limit"] = np.hypot(views["limit"], LOST_CHANNEL_RMS * added[:, None])
-    # A lag starts at the first reading, so its difference from its neighbour starts at 0 and not at a usual size.
-    for lag in range(1, DEPTH):
-        slopes = weights[:, 0, lag:-1:DEPTH]
-        shared = sensors.covariance[lag::DEPTH, lag::DEPTH]
-        # Usually the channels' errors cancel, but not in a machine that has just been switched on.
-        variance = np.maximum((slopes @ shared * slopes).sum(axis=1), UNUSUAL_START * slopes**2 @ np.diag(shared))
-        views["start"][:, lag] = np.sqrt(np.abs(variance))
-    views["start"] *= np.where(np.isnan(views["low"][sensors.target]), *START_RMS)[:, None]
+    views["start"] = sensors.start_errors(weights[:, 0])
+    views["start"] *= np.where(np.isnan(views["low"][sensors.target]), *START_RMS)[:, None, None] ** 2
 
     # Unfamiliar loads can upset two things: how far a sensor stands from the closest temperature that its view may
     # use, and how far the estimate departs from simply following that temperature.

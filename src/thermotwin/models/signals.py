@@ -1,6 +1,6 @@
 """From readings to the scaled signals that feed the lag bank: each channel, and the square and root of each load."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numba import njit
@@ -46,6 +46,13 @@ class Signals:
 
     def advance(self, state: Floats, values: Floats) -> Floats:
         return _signals(values, self.channel, self.shape, self.centre, self.scale, self.bounds, state)
+
+    def widened(self, other: "Signals") -> "Signals":
+        """The same signals, to which no load that the other knows is odd."""
+        lows = np.arange(4) % 2 == 0
+        return replace(
+            self, bounds=np.where(lows, np.fmin(self.bounds, other.bounds), np.fmax(self.bounds, other.bounds))
+        )
 
     def features_of(self, channels: Bools) -> Bools:
         """Which of the bank's features come from these channels."""

@@ -83,7 +83,7 @@ class VirtualSensors:
         weights, added = self.weights[views], np.zeros(len(views))
         blind = ~self.sees[views] | lost
         alike: dict[bytes, list[int]] = {}
-        for row in np.flatnonzero((self.sees[views] & lost).any(axis=1)):
+        for row in np.flatnonzero((self.sees[views] & lost).any(axis=1)).tolist():
             alike.setdefault(blind[row].tobytes(), []).append(row)
         for rows in alike.values():
             gone = np.flatnonzero(self.signals.features_of(blind[rows[0]]))
@@ -117,6 +117,15 @@ class VirtualSensors:
         past[:, 0] = bank[:, 0]
         mine = returning[self.signals.channel]
         bank[mine] = past[mine].cumsum(axis=1)
+
+    def start_errors(self, weights: Floats) -> Floats:
+        """Views × lags × lags: the covariance of the errors that each lag causes by starting at the present value."""
+        differences = weights[:, :-1].reshape(len(weights), -1, DEPTH)
+        of_lags = -np.diff(differences, axis=2, append=0)
+        # Lag k is off by the sum of differences 1 to k.
+        spans = np.tri(DEPTH) * (np.arange(DEPTH) > 0)
+        errors = np.einsum("vsk,kd->vksd", of_lags, spans).reshape(len(weights), DEPTH, -1)
+        return errors @ self.covariance @ errors.mT
 
     def gains(self, weights: Floats) -> Floats:
         """Views × channels: how far each estimate moves when a channel reads one unit more, for good."""
