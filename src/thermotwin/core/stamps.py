@@ -146,8 +146,14 @@ def _format(found: re.Match[str], order: str) -> str:
     if found["hour"]:
         layout += ("%I" if found["half"] else "%H") + found["mark"] + "%M"
         layout += found.string[found.end("minute")] + "%S" if found["second"] else ""
-        layout += ("%.f" if found["fraction"] else "") + (" %p" if found["half"] else "")
+        layout += _fraction_format(found["fraction"]) + (" %p" if found["half"] else "")
     return layout
+
+
+def _fraction_format(fraction: str | None) -> str:
+    """Polars parses a fixed number of digits six times as fast as any number of them."""
+    digits = len(fraction) - 1 if fraction else 0
+    return f".%{digits}f" if digits in (3, 6, 9) else "%.f" if digits else ""
 
 
 def _like(text: pl.Series, example: str, order: str) -> pl.Series:
