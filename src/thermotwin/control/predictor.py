@@ -7,11 +7,11 @@ under way has arrived, and asks for the drive that closes what is left. Their an
 import math
 
 import numpy as np
-from numba import njit
 
 from thermotwin.control.controller import Controller
 from thermotwin.core.arrays import Floats
 from thermotwin.core.errors import InputError
+from thermotwin.core.kernels import kernel
 from thermotwin.physics.process import Process, drive_of
 
 STRETCHES = np.arange(3, 21) / 10  # candidate dead times, as multiples of the model's
@@ -108,7 +108,7 @@ class Predictor(Controller):
         self._loop["heat"] = self.process.gain * (drive - feedforward)
 
 
-@njit(cache=True)
+@kernel()
 def _advance(loops: np.ndarray, bank: np.ndarray, history: Floats, goal: float, rise: float, dt_s: float) -> float:
     """Take in a period and a reading, and return the heat to ask for, as the rise at which the model would settle."""
     loop = loops[0]
@@ -142,7 +142,7 @@ def _advance(loops: np.ndarray, bank: np.ndarray, history: Floats, goal: float, 
     return total / weights if weights > 0 else math.nan
 
 
-@njit(cache=True)
+@kernel()
 def _demand(loop: np.record, candidate: np.record, goal: float, urgency: float) -> float:
     present, load, gain = candidate.state
     faded = math.exp(-(candidate.delay + candidate.lag) / loop.time_constant)
@@ -154,7 +154,7 @@ def _demand(loop: np.record, candidate: np.record, goal: float, urgency: float) 
     return (coming - load + urgency * (goal - coming)) / gain
 
 
-@njit(cache=True)
+@kernel()
 def _arrived(loop: np.record, candidate: np.record, history: Floats, kept: float, dt_s: float) -> float:
     """The degrees of the model's heat that reached the sensor in this period."""
     size, then = len(history), loop.now - candidate.delay
@@ -172,7 +172,7 @@ def _arrived(loop: np.record, candidate: np.record, history: Floats, kept: float
     return arrived
 
 
-@njit(cache=True)
+@kernel()
 def _propagate(loop: np.record, candidate: np.record, arrived: float, kept: float, dt_s: float) -> None:
     state, covariance = candidate.state, candidate.covariance
     row = (kept, 1 - kept, arrived)  # how the next rise depends on the state
@@ -185,12 +185,12 @@ def _propagate(loop: np.record, candidate: np.record, arrived: float, kept: floa
     covariance[GAIN, GAIN] += GAIN_DRIFT * dt_s / loop.pace * (covariance[GAIN, GAIN] < GAIN_DOUBT**2)
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _dot(row: tuple[float, float, float], values: Floats) -> float:
     return row[0] * values[0] + row[1] * values[1] + row[2] * values[2]
 
 
-@njit(cache=True)
+@kernel()
 def _correct(candidate: np.record, rise: float, variance: float, learning: bool) -> float:
     """The Kalman update. Returns the reading's log-likelihood."""
     state, covariance = candidate.state, candidate.covariance

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from thermotwin.core.arrays import Bools, Floats, expect
 from thermotwin.core.event import Event, Ledger, Quality
+from thermotwin.core.kernels import kernel
 from thermotwin.core.rows import Rows
 from thermotwin.core.units import CELSIUS, Scale
 
@@ -102,7 +102,7 @@ def _event(time: float, name: str, scale: Scale, reading: float, estimate: float
     )
 
 
-@njit(cache=True)
+@kernel()
 def _judge(
     watch: Watch, step_s: Floats, readings: Floats, estimates: Floats, healthy: Floats, period_s: float
 ) -> tuple[Floats, Bools]:
@@ -127,7 +127,7 @@ def _judge(
     return bands, blamed
 
 
-@njit(cache=True)
+@kernel()
 def _to_blame(watch: Watch, readings: Floats, estimates: Floats, bands: Floats, wait_s: float) -> None:
     """A broken sensor spoils its neighbours' estimates, so they pass their thresholds too.
 

@@ -11,10 +11,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from thermotwin.core.arrays import Floats, Ints, expect
+from thermotwin.core.kernels import kernel
 
 BLOCK = 128  # rows that descend one tree together
 FEW_ROWS = 8  # below this, the trees descend together instead
@@ -167,7 +167,7 @@ def _lightgbm_tree(block: str) -> Tree:
     )
 
 
-@njit(cache=True, nogil=True)
+@kernel(nogil=True)
 def _walk(features: Floats, nodes: NDArray[Any], value: Floats, ensembles: Ints, sums: Floats) -> None:
     at = np.empty(BLOCK, np.uint32)
     for start in range(0, len(features), BLOCK):
@@ -182,7 +182,7 @@ def _walk(features: Floats, nodes: NDArray[Any], value: Floats, ensembles: Ints,
                     _one_tree(block, nodes, value, root, depth, at, sums[start : start + BLOCK, ensemble])
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _one_row(
     row: Floats, nodes: NDArray[Any], value: Floats, first: int, trees: int, depth: int, at: NDArray[np.uint32]
 ) -> float:
@@ -200,7 +200,7 @@ def _one_row(
     return total
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _one_tree(
     block: Floats, nodes: NDArray[Any], value: Floats, root: int, depth: int, at: NDArray[np.uint32], sums: Floats
 ) -> None:

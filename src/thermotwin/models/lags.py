@@ -1,9 +1,9 @@
 """A bank of first-order lags: what a thermal mass remembers of a signal."""
 
 import numpy as np
-from numba import njit
 
 from thermotwin.core.arrays import Floats
+from thermotwin.core.kernels import kernel
 
 
 def start_bank(signals: int, lags: int) -> Floats:
@@ -11,7 +11,7 @@ def start_bank(signals: int, lags: int) -> Floats:
     return np.full((signals, lags), np.nan)
 
 
-@njit(cache=True)
+@kernel()
 def lag_bank(signals: Floats, step_s: Floats, lags_s: Floats, state: Floats) -> Floats:
     """Features of each row and signal: the value, then the differences between neighbouring lags.
 

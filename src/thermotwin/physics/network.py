@@ -10,9 +10,9 @@ So each zone's `Process` is its response when all of them warm together.
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from thermotwin.core.arrays import Floats, Ints, expect
+from thermotwin.core.kernels import kernel
 from thermotwin.physics.process import Process, drive_of
 
 _SHORTEST_LAG = 1e-4  # in steps; it stands in for none
@@ -71,7 +71,7 @@ class Simulation:
         return self._ambient + _advance(self._transition, self._state, self._queue, self._steps, self._delays, drives)
 
 
-@njit(cache=True)
+@kernel()
 def _advance(transition: Floats, state: Floats, queue: Floats, steps: Ints, delays: Floats, drives: Floats) -> Floats:
     rows, count = drives.shape
     rises, following = np.empty((rows, count)), np.empty(2 * count)

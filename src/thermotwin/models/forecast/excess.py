@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numba import njit
 
 from thermotwin.core.arrays import Bools, Floats, expect
+from thermotwin.core.kernels import kernel
 from thermotwin.core.rows import Rows
 from thermotwin.models.forecast.predictor import GAP_STEPS
 from thermotwin.models.timescale import Timescale
@@ -98,7 +98,7 @@ def new_tracker(logs: Sequence[Rows], count: int, timescale: Timescale) -> Track
     return Tracker(timescale, jump_c, spread_c, np.full(count, np.inf), np.full(count, np.inf))
 
 
-@njit(cache=True)
+@kernel()
 def _track(
     values: Floats,
     step_s: Floats,
@@ -132,7 +132,7 @@ def _track(
     return tracks
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _follow(now: Floats, reading: float, explained: float, jump_c: float, smoothing_s: float, tau_s: float) -> None:
     """Take in a reading. A step above `jump_c` is a jump, unless it repeats the one before, as in a steep rise."""
     step_s, change = now[SILENT_S], reading - now[READING]

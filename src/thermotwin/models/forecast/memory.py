@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from thermotwin.core.arrays import Floats, Ints, expect
+from thermotwin.core.kernels import kernel
 from thermotwin.core.roles import Roles
 from thermotwin.core.rows import Rows
 from thermotwin.models.lags import lag_bank, start_bank
@@ -86,7 +86,7 @@ def signals_of(logs: Sequence[Rows], roles: Roles, names: Sequence[str]) -> tupl
     return signals, np.flatnonzero(np.isin(roles.channels, names)[signals.channel])
 
 
-@njit(cache=True)
+@kernel()
 def _resonate(
     signals: Floats, step_s: Floats, phasors: NDArray[np.complex128], before: Floats
 ) -> NDArray[np.complex128]:
