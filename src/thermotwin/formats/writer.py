@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -118,5 +119,16 @@ def _parquet(file: BinaryIO, frames: Iterator[pl.DataFrame], folder: Path) -> No
         parts = []
         for index, frame in enumerate(frames):
             parts.append(Path(waiting, f"{index}.parquet"))
-            frame.write_parquet(parts[-1], compression="lz4", row_group_size=ROW_GROUP)
-        pl.scan_parquet(parts, glob=False).sink_parquet(file, row_group_size=ROW_GROUP)
+            with _as_os_error():
+                frame.write_parquet(parts[-1], compression="lz4", row_group_size=ROW_GROUP)
+        with _as_os_error():
+            pl.scan_parquet(parts, glob=False).sink_parquet(file, row_group_size=ROW_GROUP)
+
+
+@contextmanager
+def _as_os_error() -> Iterator[None]:
+    """Polars reports a full disk as a fault in the Parquet format."""
+    try:
+        yield
+    except pl.exceptions.ComputeError as error:
+        raise OSError(str(error).rpartition("IO error: ")[2]) from error
