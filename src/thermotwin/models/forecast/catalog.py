@@ -77,7 +77,7 @@ def fit_forecaster(
         response,
         tracker.calibrated(tracks, response.error_c),
         loading,
-        calibrate(leads, misses),
+        calibrate(leads, misses, true, sum(len(rows.time) for rows in logs) * timescale.period_s),
         response.error_c if stand_in_error_c is None else stand_in_error_c,
         HEADROOM * np.nanmax(np.abs(predicted - loading.usual(loads)), axis=0),
     )

@@ -136,6 +136,7 @@ class Forecaster:
             unknown_load = np.abs(planned - self.response.under(state.loads, future, leads, within_range=True)) / 2
             change = self.loading.planned(by_loads, usual, change, tracks[:, EXCESS])
             half = np.hypot(self.loading.plan_reach_c * np.maximum(half / self.intervals.reach_c, 1), unknown_load)
+        half = self.intervals.doubted(half, change)
 
         following, growth = self.tracker.following(tracks), self.tracker.growth(moment.tracks, leads)[:, 0]
         change = _mix(change, by_loads + growth[1], following)

@@ -14,6 +14,7 @@ MEMORIES = np.array([0.0, 0.5, 3.0])  # horizons over which recent errors are av
 QUICK_LEAD = 0.25  # of the horizon: errors up to this lead are known soon, and tell first that the machine has livened
 OF_BACKTEST, OF_QUICK, OF_OWN = 0.15, 0.45, 0.4  # shares in the scale
 LEAST_C = 1e-3
+ENOUGH_LEADS = 25  # of log: with fewer, backtests promised errors far smaller than those that followed on real logs
 
 
 class Misses(NamedTuple):
@@ -28,19 +29,30 @@ class Intervals:
     leads: Floats
     usual_c: Floats  # leads × temperatures: the backtest's mean absolute error,
     reach_c: Floats  # and half of the interval when recent errors have been of that size
+    doubt: Floats  # of each lead: 1 with no log to learn it from, and 0 with enough
+    swing_c: Floats  # leads × temperatures: what 90% of the healthy changes stayed within
 
     def __post_init__(self) -> None:
         expect(self.leads, None)
         expect(self.usual_c, len(self.leads), None)
         expect(self.reach_c, *self.usual_c.shape)
+        expect(self.doubt, len(self.leads))
+        expect(self.swing_c, *self.usual_c.shape)
 
     def half_width(self, misses: Misses, now_s: float) -> Floats:
         """leads × temperatures."""
         return self.reach_c * _scale(self.leads, self.usual_c, misses, np.array([now_s]))[0]
 
+    def doubted(self, half_c: Floats, change_c: Floats) -> Floats:
+        """After short logs, the change foretold may not come, and one as large as the healthy ones may come instead."""
+        return np.hypot(half_c, self.doubt[:, None] * np.hypot(change_c, self.swing_c))
 
-def calibrate(leads: Floats, backtests: Sequence[Misses]) -> Intervals:
-    """Split-conformal intervals, on errors that are divided by the scale that was known at their origins."""
+
+def calibrate(leads: Floats, backtests: Sequence[Misses], changes: Floats, learnt_s: float) -> Intervals:
+    """Split-conformal intervals, on errors that are divided by the scale that was known at their origins.
+
+    `changes` are those that came: origins × leads × temperatures. The healthy logs last `learnt_s` in all.
+    """
     sizes = np.concatenate([misses.sizes for misses in backtests])
     usual_c = np.maximum(np.nanmean(sizes, axis=0), LEAST_C)
     scales = np.concatenate([_scale(leads, usual_c, misses, misses.elapsed_s) for misses in backtests])
@@ -48,7 +60,8 @@ def calibrate(leads: Floats, backtests: Sequence[Misses]) -> Intervals:
     separate = 1 + sum(np.ptp(misses.elapsed_s) for misses in backtests) / leads
     shares = np.minimum(COVERAGE * (1 + 1 / separate), 1)
     reach_c = [reach(sizes[:, lead] / scales[:, lead], share) for lead, share in enumerate(shares)]
-    return Intervals(leads, usual_c, np.maximum(reach_c, LEAST_C))
+    doubt = np.maximum(1 - learnt_s / leads / ENOUGH_LEADS, 0)
+    return Intervals(leads, usual_c, np.maximum(reach_c, LEAST_C), doubt, reach(changes))
 
 
 def reach(misses: Floats, share: float = COVERAGE) -> Floats:
