@@ -3,7 +3,8 @@ import tomllib
 
 import numpy as np
 import pytest
-from heated import oven
+from heated import HOT_END, oven
+from live import eventually, started
 
 from thermotwin.core.asset import Asset
 from thermotwin.machines.machine import record
@@ -38,6 +39,12 @@ def test_tune_fills_in_an_asset_in_its_own_unit_and_what_if_runs_on_it(thermotwi
     lost = thermotwin("simulate", "what-if", "--asset", tuned, "--start", 400, "--setpoint", 400, "--lose", "u")
     assert lost.returncode == 1
     assert "an interlock trips" in lost.stdout
+
+
+@pytest.mark.parametrize(("limits", "kept"), [(["300"], 300), (["t=250", "300"], 250)])
+def test_a_bare_limit_is_for_every_zone_that_has_none(thermotwin, log, tmp_path, limits, kept):
+    thermotwin("tune", log, "--heater", "u=t", *(f"--limit={limit}" for limit in limits), "-o", tmp_path / "t.toml")
+    assert list(Asset.load(tmp_path / "t.toml").limits.values()) == [kept]
 
 
 def test_a_live_step_test_needs_permission(thermotwin, tmp_path):
@@ -76,3 +83,19 @@ def test_the_simulated_block_reports_a_trip(thermotwin, tmp_path):
     result = thermotwin("simulate", "block", *options.split(), cwd=tmp_path)
     assert "t2 reads 0.0 °C" in result.stderr
     assert len((tmp_path / "block.csv").read_text().splitlines()) == 61
+
+
+def test_a_tuned_asset_s_twin_is_heated_over_modbus_and_tuned_again_from_the_run_s_folder(thermotwin, tmp_path):
+    tuned, rehearsal = tmp_path / "tuned.toml", tmp_path / "rehearsal.toml"
+    profile = [{"setpoint": setpoint, "soak_s": 40} for setpoint in (150, 100, 180, 120)]
+    in_watts = HOT_END | {"gain": 0.2, "delay": 6.0, "lag": 0.0, "noise": 0.02}
+    tuned.write_text(oven(in_watts, range=(0, 2000), control={"profile": profile}, period_s=2.0).to_toml())
+    with started("simulate", "device", tuned, "--port", 0, "--speed", "inf", "--asset", rehearsal):
+        eventually(rehearsal.exists)
+        options = ["--data", tmp_path / "data", "--enable-heaters", "--start", "--duration", 500]
+        assert thermotwin("run", rehearsal, *options).returncode == 0
+    result = thermotwin("tune", tmp_path / "data", "--json")
+    process = json.loads(result.stdout)["zones"][0]["process"]
+    assert process["gain"] == pytest.approx(0.2, rel=0.02)
+    assert process["delay"] + process.get("lag", 0) == pytest.approx(6, abs=0.5)
+    assert "--range" not in result.stderr

@@ -29,7 +29,9 @@ class ZoneOptions:
     heaters: Annotated[
         list[str] | None, _option("--heater", "COMMAND=SENSOR", "A heater in the log, and its zone's sensor.")
     ] = None
-    limit: Annotated[list[str] | None, _option("--limit", "SENSOR=VALUE", "A zone's high limit.")] = None
+    limit: Annotated[
+        list[str] | None, _option("--limit", "[SENSOR=]VALUE", "A zone's high limit, or every zone's.")
+    ] = None
     commands: Annotated[
         tuple[float, float] | None, _option("--range", "LOW HIGH", "The commands for no heat and for full heat.")
     ] = None
@@ -41,22 +43,27 @@ class ZoneOptions:
         float | None, _option("--period", "SECONDS", "The control period. Otherwise the asset's, or the log's.")
     ] = None
 
-    def load_asset(self) -> "Asset | None":
+    def load_asset(self, logs: Sequence[Path] | None = None) -> "Asset | None":
+        """The one that was named. Failing that and named heaters, the one that a run kept among the logs."""
         from thermotwin.core.asset import Asset
+        from thermotwin.historian.logs import kept_asset
 
-        return Asset.load(self.asset) if self.asset else None
+        return Asset.load(self.asset) if self.asset else None if self.heaters else kept_asset(logs or ())
 
-    def tune(self, log: "Log") -> "Tuning":
+    def tune(self, log: "Log", asset: "Asset | None") -> "Tuning":
         from thermotwin.core.names import match
         from thermotwin.models.suggest import suggest_roles
         from thermotwin.scenarios.tuning import tune
 
-        asset, limits = self.load_asset(), numbers(self.limit, "--limit")
         if asset and self.heaters:
             raise InputError("The asset file already names the heaters. Give --asset or --heater, not both.")
         if self.period is not None and not 0.01 <= self.period <= 86400:
             raise InputError(f"--period must be from 0.01 to 86400 seconds, not {self.period:g}.")
         heaters = asset.heaters if asset else pairs(self.heaters, "--heater") or suggest_roles(log).heaters
+        limits = numbers([text for text in self.limit or () if "=" in text], "--limit")
+        for text in (text for text in self.limit or () if "=" not in text):
+            others = [sensor for sensor in heaters.values() if not match([sensor], limits)]
+            limits |= numbers([f"{sensor}={text}" for sensor in others], "--limit")
         for name in limits.keys() - match(limits, heaters.values()).keys():
             raise InputError(f"--limit names {name!r}, which no heater heats. Name a zone's sensor.")
         with progress() as show:
@@ -73,12 +80,22 @@ class ZoneOptions:
         if built_in and (logs or self.asset):
             raise InputError("Give --plant, or a log or an asset file, but not both.")
         if logs:
-            return self.tune(reading.read(logs)).asset, False
+            return self.tune(heater_log(logs, reading), self.load_asset(logs)).asset, False
         if self != ZoneOptions(self.asset):
             raise InputError("--heater, --limit, --range, --law and --period describe a log. Give the log too.")
         if asset := self.load_asset():
             return asset, False
         return (paper_asset(), False) if built_in == "paper" else (block_asset(), True)
+
+
+def heater_log(paths: Sequence[Path], reading: Reading) -> "Log":
+    """As one log, in which a command acts until the next row."""
+    from thermotwin.formats.history import joined
+    from thermotwin.historian.logs import commands_onward, is_data_folder
+
+    recorded = [path for path in paths if is_data_folder(path)]
+    logs = [commands_onward(reading.read(folder), folder) for folder in recorded]
+    return joined(logs + reading.read_all([path for path in paths if path not in recorded]))
 
 
 PlantLogs = Annotated[

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from thermotwin.cli._heating import Report, ZoneOptions
+from thermotwin.cli._heating import Report, ZoneOptions, heater_log
 from thermotwin.cli.console import AsJson, print_json, print_table, progress, remark
 from thermotwin.cli.destinations import check_destination
 from thermotwin.cli.options import Reading, grouped
@@ -79,8 +79,8 @@ def command(
             check_destination(path, logs or (), (suffix,))
     if output and output.exists():
         raise InputError(f"{output} exists, and may hold your edits. Name a new file.")
-    asset, other = zones.load_asset(), reading.read(check) if check else None
-    tuning = zones.tune(reading.read(logs) if logs else live.run(asset))
+    asset, other = zones.load_asset(logs), heater_log([check], reading) if check else None
+    tuning = zones.tune(heater_log(logs, reading) if logs else live.run(asset), asset)
     checked = tuning.model.rmse_on(zones_in(other, tuning.model.heaters, tuning.asset.units)) if other else None
     tuned = tuning.applied_to(asset) if asset else tuning.asset
     with progress() as show:

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from thermotwin.core.asset import Asset
+from thermotwin.core.errors import InputError
 from thermotwin.core.wiring import ModbusTable
 from thermotwin.devices.registers import encode
 from thermotwin.devices.server import LOOPBACK, ModbusServer, Transport
 from thermotwin.devices.simulator import Simulator
 from thermotwin.machines.machine import Channel, Machine
 
-# Holding registers: temperatures in tenths, heater commands in hundredths, and the watchdog.
+# Holding registers: temperatures in tenths, heater commands in hundredths if they fit, and the watchdog.
 TENTHS, COMMANDS, WATCHDOG = 0, 100, 200
 # Input registers, as float32: every channel but the heaters, and each temperature's truth.
 READINGS, TRUTH = 0, 1000
@@ -35,6 +36,9 @@ class Registers:
         self._temperatures = [channel.name for channel in channels if channel.role == "temperature"]
         self.measured = [channel.name for channel in channels if not channel.heats]
         self.heaters = list(simulator.ranges)
+        if len(self.heaters) > WATCHDOG - COMMANDS:
+            raise InputError(f"A simulated device has room for {WATCHDOG - COMMANDS} heaters. Serve fewer zones.")
+        self.counts = {name: _counts_in_one(name, *bounds) for name, bounds in simulator.ranges.items()}
         self._last = time.monotonic()
 
     def catch_up(self) -> None:
@@ -60,7 +64,8 @@ class Registers:
             elif at == WATCHDOG:
                 simulator.feed_watchdog()
             elif at >= COMMANDS:
-                simulator.command({self.heaters[at - COMMANDS]: value / 100})
+                heater = self.heaters[at - COMMANDS]
+                simulator.command({heater: value / self.counts[heater]})
             else:
                 raise LookupError("temperatures cannot be written")
 
@@ -76,7 +81,7 @@ class Registers:
         if table == "holding":
             return {
                 TENTHS: [_tenths(readings[name]) for name in self._temperatures],
-                COMMANDS: [round(100 * commands[name]) for name in self.heaters],
+                COMMANDS: [round(self.counts[name] * commands[name]) for name in self.heaters],
                 WATCHDOG: [0],
             }
         return {
@@ -123,7 +128,8 @@ def serve(
 
 def _keys(channel: Channel, registers: Registers) -> dict[str, Any]:
     if channel.heats:
-        place = {"register": COMMANDS + registers.heaters.index(channel.name), "format": "uint16", "scale": 0.01}
+        register, scale = COMMANDS + registers.heaters.index(channel.name), 1 / registers.counts[channel.name]
+        place = {"register": register, "format": "uint16", "scale": scale}
     else:
         place = {
             "table": "input",
@@ -131,6 +137,12 @@ def _keys(channel: Channel, registers: Registers) -> dict[str, Any]:
             "format": "float32",
         }
     return channel.table() | {"device": "rack"} | place
+
+
+def _counts_in_one(heater: str, low: float, high: float) -> float:
+    if low < 0:
+        raise InputError(f"A simulated device takes no command below 0, and {heater}'s range begins at {low:g}.")
+    return 10.0 ** min(2, math.floor(math.log10(0xFFFF / high)))
 
 
 def _tenths(value: float) -> int:

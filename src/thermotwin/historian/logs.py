@@ -2,13 +2,14 @@
 
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
+from thermotwin.core.asset import Asset
 from thermotwin.core.errors import InputError
 from thermotwin.core.log import Log
 from thermotwin.core.progress import Progress, silent
@@ -21,7 +22,22 @@ CHUNK_ROWS = 20_000
 
 
 def is_data_folder(path: str | os.PathLike[str]) -> bool:
-    return (Path(path) / FILE_NAME).is_file()
+    return os.path.isfile(Path(path) / FILE_NAME)  # noqa: PTH113 (Path.is_file fails on too long a name)
+
+
+def kept_asset(paths: Iterable[Path]) -> Asset | None:
+    """The asset of the first of these that a run recorded in."""
+    for folder in filter(is_data_folder, paths):
+        with History(folder) as history:
+            return history.asset()
+    return None
+
+
+def commands_onward(log: Log, folder: Path) -> Log:
+    """A recorded row holds the command that was in force as it was read. Here it holds the one that followed."""
+    asset = kept_asset([folder])
+    heaters = [name for name in (asset.heaters if asset else ()) if name in log.columns]
+    return replace(log, columns=dict(log.columns) | {name: np.append(log[name][1:], np.nan) for name in heaters})
 
 
 def read_history(folder: str | os.PathLike[str], start: float = -math.inf, end: float = math.inf) -> Log:

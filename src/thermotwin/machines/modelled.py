@@ -10,11 +10,12 @@ from thermotwin.physics.network import Network, Simulation
 from thermotwin.physics.process import command_for
 
 FAINT = 1e-6  # of the noise: with none at all, the interlocks would take a steady reading for a frozen one
+ROUNDING = 1e-6  # of a period
 FADE = 0.03  # of the full rise: a load fades out over this last stretch above ambient
 
 
 class Modelled:
-    """`heaters` are in the order of the network's zones. Every step that takes time takes `period_s`.
+    """`heaters` are in the order of the network's zones. It moves on by whole periods; a step's remainder waits.
 
     It begins at `start`, steadily driven, or else at ambient with the heat off.
     With no seed, the noise is too faint to see.
@@ -32,7 +33,7 @@ class Modelled:
     ) -> None:
         self.channels = (*sensors, *heaters)
         self.faults = {f"open:{heater.name}": f"{heater.name} gives no heat" for heater in heaters}
-        self._network, self._period_s = network, period_s
+        self._network, self._period_s, self._waited_s = network, period_s, 0.0
         self._sensors = [str(heater.heats) for heater in heaters]
         self._commands = {heater.name: (heater.range or (0.0,))[0] for heater in heaters}
         self._cold, most = (network.drives(np.array([(h.range or (0, 0))[end] for h in heaters])) for end in (0, 1))
@@ -63,10 +64,10 @@ class Modelled:
         self._load = shares * self._span
 
     def step(self, commands: Mapping[str, float], dt_s: float) -> dict[str, float]:
-        if dt_s not in (0, self._period_s):
-            raise ValueError(f"this machine steps by {self._period_s} s, not {dt_s}")
         self._commands |= commands
-        if dt_s:
+        periods = int((self._waited_s + dt_s) / self._period_s + ROUNDING)
+        self._waited_s += dt_s - periods * self._period_s
+        for _ in range(periods):
             warm = np.clip((self._simulation.temperatures - self._ambient) / self._fade, 0, 1)
             self._simulation.drawn[:] = np.minimum(self._load, self._load * warm)
             drives = self._network.drives(np.array([list(self._commands.values())]))

@@ -11,6 +11,7 @@ from thermotwin.core.arrays import Floats
 from thermotwin.core.asset import Asset
 from thermotwin.core.errors import InputError
 from thermotwin.core.names import match
+from thermotwin.core.wiring import Wiring
 from thermotwin.machines.block import Block
 from thermotwin.machines.machine import Channel
 from thermotwin.machines.modelled import Modelled
@@ -18,6 +19,7 @@ from thermotwin.physics.network import Network
 
 NO_LIMIT = 1e5
 ENOUGH_PERIODS = 4000
+TWIN_STEPS = 10  # in a period, so that a command acts when it arrives
 
 
 def asset_of(channels: Iterable[Channel], name: str, period_s: float) -> Asset:
@@ -45,7 +47,8 @@ def for_simulation(asset: Asset, controller: str | None = None, period_s: float 
     unmeasured: dict[str, Any] = {"feedforward": {}, "voltage": None, "full_volts": None}
     channels = {
         name: channel.model_copy(
-            update={"loop": channel.loop.model_copy(update=unmeasured), "limit": asset.limits.get(name, NO_LIMIT)}
+            update={"limit": asset.limits.get(name, NO_LIMIT)}
+            | ({"loop": channel.loop.model_copy(update=unmeasured)} if channel.heats else {})
         )
         for name, channel in asset.channels.items()
     }
@@ -86,6 +89,22 @@ def machine_of(
     heaters = (Channel(r.heater, "heater", asset.channels[r.heater].unit, heats=r.sensor, range=r.range) for r in rules)
     sensors = (Channel(r.sensor, "temperature", scale_at(asset, r.heater).symbol, r.limit) for r in rules)
     return Modelled(network, tuple(heaters), tuple(sensors), asset.period_s, start=start, seed=seed)
+
+
+def twin_of(asset: Asset, seed: int) -> Modelled:
+    """The asset's zones as a machine to wire a run to. Its channels keep their settings, and none of their wiring."""
+    simulated = for_simulation(asset, period_s=asset.period_s / TWIN_STEPS)
+    twin, tables = machine_of(simulated, seed=seed), simulated.to_table()["channels"]
+    wiring = {"limit", *(field.alias or name for name, field in Wiring.model_fields.items())}
+    twin.channels = tuple(
+        replace(
+            channel,
+            limit=asset.limits.get(channel.name),
+            settings={key: value for key, value in tables[channel.name].items() if key not in wiring},
+        )
+        for channel in twin.channels
+    )
+    return twin
 
 
 def quick_period_s(asset: Asset, duration_s: float) -> float:

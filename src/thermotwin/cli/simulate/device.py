@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -15,17 +15,22 @@ from thermotwin.core.errors import InputError
 
 if TYPE_CHECKING:
     from thermotwin.devices.simulator import Simulator
+    from thermotwin.machines.machine import Machine
 
 LOOK_EVERY_S = 0.05
 
 
 def command(
-    machine: Annotated[str, typer.Argument(help="block, cooling-loop or inverter.", show_default=False)],
+    machine: Annotated[
+        str, typer.Argument(help="block, cooling-loop, inverter, or a FILE.toml from `tune`: its twin is served.")
+    ],
     asset: Annotated[Path | None, typer.Option(help="Write an asset file for it here. It must be a new file.")] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="The TCP port on 127.0.0.1; 0 for any free one.")] = 5020,
     rtu: Annotated[bool, typer.Option("--rtu", help="Serve Modbus RTU on a pseudo-terminal, and not TCP.")] = False,
     speed: Annotated[float, typer.Option(min=0.001, help="Times real time; inf for one period at each poll.")] = 1.0,
-    period: Annotated[float, typer.Option(min=0.01, max=3600, help="The asset's period, in seconds.")] = 1.0,
+    period: Annotated[
+        float | None, typer.Option(min=0.01, max=3600, help="The asset's period: 1 s, or a twin's own.")
+    ] = None,
     fault: Annotated[
         list[str] | None, typer.Option(metavar="NAME=SECONDS", help="Switch a fault on at this time; repeatable.")
     ] = None,
@@ -36,10 +41,11 @@ def command(
     from thermotwin.cli.options import numbers
     from thermotwin.devices.served import serve
     from thermotwin.formats.atomic import replacing
-    from thermotwin.machines.catalog import make_machine
     from thermotwin.machines.machine import check_fault
 
-    simulated, due = make_machine(machine, seed), numbers(fault or [], "--fault")
+    (simulated, keys), due = _machine(machine, seed), numbers(fault or [], "--fault")
+    own_period = keys.pop("period_s", 1.0)
+    period = period or own_period
     for name in due:
         check_fault(simulated, name)
     if asset and asset.exists():
@@ -48,7 +54,7 @@ def command(
         stop_on_signals() as stop,
         serve(simulated, transport="rtu" if rtu else "tcp", port=port, speed=speed, period_s=period) as served,
     ):
-        text, simulator = served.asset().to_toml(), served.simulator
+        text, simulator = served.asset(**keys).to_toml(), served.simulator
         if asset:
             with replacing(asset) as file:
                 file.write(text.encode())
@@ -64,6 +70,19 @@ def command(
                 _switch(simulator, name, on=True)
                 del due[name]
             time.sleep(LOOK_EVERY_S)
+
+
+def _machine(name: str, seed: int) -> tuple["Machine", dict[str, Any]]:
+    """With the keys that its asset file takes over. A twin's never names the real devices or the real webhook."""
+    from thermotwin.core.asset import Asset
+    from thermotwin.machines.catalog import make_machine
+    from thermotwin.scenarios.plants import twin_of
+
+    if not name.lower().endswith(".toml"):
+        return make_machine(name, seed), {}
+    tuned = Asset.load(name)
+    kept = {key: value for key, value in tuned.to_table().items() if key in ("period_s", "control")}
+    return twin_of(tuned, seed), kept | {"name": f"simulated {tuned.name}"}
 
 
 def _in_foreground() -> bool:
