@@ -30,6 +30,23 @@ def test_forecast_tells_the_time_to_the_limit_and_writes_its_files(thermotwin, f
     assert tt.read(folder / "curves.csv").time[[0, -1]].tolist() == [1750, 2150]
 
 
+@pytest.mark.parametrize(
+    ("limit", "status", "answer"),
+    [(20, 1, "t_out (°C) is at or above its limit of 20 °C."), (200, 0, "No limit is expected within 6.7 min")],
+)
+def test_a_limit_given_beside_a_saved_model_decides_the_answer(thermotwin, folder, limit, status, answer):
+    limits = ["--limit", f"t_out={limit}", "--limit", "t_in=200"]
+    result = thermotwin("forecast", "fan.csv", "--model", "loop.twin", "--at", 1750, *limits, cwd=folder)
+    assert result.returncode == status
+    assert answer in result.stdout
+
+
+def test_a_forecaster_is_learnt_only_when_something_asks_for_one(folder):
+    log = tt.read(folder / "fan.csv").rows(slice(150))
+    assert tt.fit(log).horizon_s is None
+    assert tt.fit(log, forecaster="default").horizon_s > 0
+
+
 def test_a_plan_and_a_what_if_agree(thermotwin, folder):
     (folder / "plan.csv").write_text("seconds,power\n0,1400\n1000,0\n")
 

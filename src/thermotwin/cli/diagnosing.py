@@ -1,5 +1,6 @@
 """One machine's diagnosis as the command line asks for it, here or on a fleet's worker."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -9,6 +10,7 @@ from thermotwin.cli.learning import Lesson
 from thermotwin.core.progress import Progress, silent
 
 if TYPE_CHECKING:
+    from thermotwin.core.log import Log
     from thermotwin.diagnosis.monitor import Monitor
     from thermotwin.report.outcome import Outcome
 
@@ -38,11 +40,13 @@ class Job:
     def diagnose(self, monitor: "Monitor", progress: Progress = silent) -> "Outcome":
         from thermotwin.report.delivery import deliver
 
-        chunks = self.lesson.reading.read_chunks(self.logs, lambda _, done: progress("Diagnosing", done))
+        return deliver(*self.opened(monitor, lambda _, done: progress("Diagnosing", done)), self.report, self.output)
+
+    def opened(self, monitor: "Monitor", progress: Progress = silent) -> tuple["Monitor", Iterator["Log"]]:
+        """The monitor with the given limits, which like every number shown are in the logs' units; and the logs."""
+        chunks = self.lesson.reading.read_chunks(self.logs, progress)
         first = next(chunks)
-        # Like every number that a diagnosis shows, its limits are in the units of the diagnosed log.
-        limited = monitor.with_limits(self.lesson.roles.limits(), first.units)
-        return deliver(limited, chain([first], chunks), self.report, self.output)
+        return monitor.with_limits(self.lesson.roles.limits(), first.units), chain([first], chunks)
 
     def __call__(self) -> dict[str, Any]:
         return self.diagnose(self.monitor()).to_dict()

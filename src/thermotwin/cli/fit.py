@@ -1,20 +1,18 @@
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from thermotwin.cli.console import AsJson, print_json, progress
 from thermotwin.cli.destinations import LOG_SUFFIXES, check_destination
+from thermotwin.cli.detector_options import DetectorOptions
 from thermotwin.cli.fleet_options import FleetOptions
 from thermotwin.cli.learner_options import LearnerOptions
 from thermotwin.cli.learning import Lesson, Method
 from thermotwin.cli.options import Logs, Reading, RoleOptions, grouped
 from thermotwin.cli.sttr_options import SttrOptions
 from thermotwin.core.errors import InputError
-
-if TYPE_CHECKING:
-    pass
 
 Output = Annotated[
     Path, typer.Option("--output", "-o", metavar="MODEL", help="The model file to write. With --fleet: a folder.")
@@ -31,12 +29,13 @@ def command(
     reading: Reading,
     learner: LearnerOptions,
     sttr: SttrOptions,
+    detector: DetectorOptions,
     as_json: AsJson = False,
 ) -> None:
     """Learn a machine from its healthy logs, and save the model."""
     from thermotwin.cli.printing import describe, print_monitor
 
-    lesson = Lesson(reading, roles, method, learner, sttr)
+    lesson = Lesson(reading, roles, method, learner, sttr, detector)
     if fleet.fleet:
         from thermotwin.cli.fleets import fit_fleet
 
@@ -44,7 +43,7 @@ def command(
 
     if output.suffix.lower() in LOG_SUFFIXES:
         raise InputError(f"Cannot write a model to {output}, which is named like a log. End its name with .twin.")
-    check_destination(output, [*logs, *filter(None, [roles.asset])])
+    check_destination(output, [*logs, *filter(None, [roles.asset]), *(detector.labelled or ())])
     with ExitStack() as stack:
         extra = {}
         if fleet.scheduler or fleet.workers:

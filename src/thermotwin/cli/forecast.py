@@ -105,12 +105,15 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """How hot will it get, and how long is left? Exits with 1 when a limit is expected to be reached."""
-    from thermotwin.report.forecast import forecast_sections
+    from thermotwin.report.forecast import forecast_answer, forecast_sections
 
     if model and (healthy, method, replace(roles, limit=None, asset=None)) != (None, Method(), RoleOptions()):
-        raise InputError("A saved model is learnt already. Leave out --model, or the options for learning and roles.")
+        raise InputError(
+            "A saved model is learnt already, with its roles and its horizon. "
+            "Leave out those options, or learn anew with --healthy in place of --model."
+        )
     until = method.until or (None if healthy else at)  # nothing after the forecast's moment is learnt
-    method = replace(method, until=until, forecaster="blend" if method.forecaster == "default" else method.forecaster)
+    method = replace(method, until=until, forecaster=method.forecaster or "default")
     job = Job(tuple(logs), model, tuple(healthy or ()), Lesson(reading, roles, method, LearnerOptions()), None, None)
     for path, suffixes in ((report, (".html", ".htm")), (output, (".csv", ".parquet"))):
         if path:
@@ -122,9 +125,10 @@ def command(
         remark_roles(monitor)
     cut, future = Cut(at, monitor.horizon_s or 0.0), loads.future(monitor)
     with progress() as shown:
-        forecast = monitor.forecast(cut(reading.read_chunks(logs, shown)), future)
+        monitor, chunks = job.opened(monitor, shown)
+        forecast = monitor.forecast(cut(chunks), future)
     given = "the planned load" if future else "the load going on as it usually does"
-    summary = f"From {forecast.clock.text(forecast.origin)}, with {given}."
+    summary = f"From {forecast.clock.text(forecast.origin)}, with {given}. {forecast_answer(forecast)}".rstrip()
     sections = forecast_sections(forecast, cut.readings(monitor, forecast.origin) if report else None)
     show("Forecast", summary, sections, report, forecast.to_dict() if as_json else None)
     if output:

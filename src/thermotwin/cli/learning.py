@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from thermotwin.cli.detector_options import DetectorOptions
 from thermotwin.cli.learner_options import LearnerOptions
 from thermotwin.cli.options import Reading, RoleOptions
 from thermotwin.cli.sttr_options import SttrOptions
@@ -34,8 +35,8 @@ class Method:
     base: Annotated[Path | None, _option("--from", "MODEL", "Build on this model, and keep its roles.")] = None
     changed: Annotated[bool, _option("--changed", None, "With --from: it was repaired, or is another unit.")] = False
     forecaster: Annotated[
-        str, _option("--forecaster", "NAME", "default, converter, or the inverter paper's sttr and m1 to m4.")
-    ] = "default"
+        str | None, _option("--forecaster", "NAME", "default, converter, or the inverter paper's sttr and m1 to m4.")
+    ] = None
     seed: Annotated[
         int, typer.Option("--seed", min=0, help="Seed of every random choice.", rich_help_panel="Learning")
     ] = 0
@@ -50,6 +51,7 @@ class Lesson:
     method: Method
     learner: LearnerOptions
     sttr: SttrOptions = field(default_factory=SttrOptions)
+    detector: DetectorOptions = field(default_factory=DetectorOptions)
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -69,6 +71,7 @@ class Lesson:
         return (
             self.roles.keywords()
             | self.learner.keywords()
+            | self.detector.keywords(self.reading)
             | {
                 "horizon": method.horizon,
                 "base": load(method.base) if method.base else None,
@@ -88,14 +91,9 @@ class Lesson:
 
     def _as_recorded(self, paths: Sequence[Path]) -> dict[str, Any]:
         """A folder that `run` recorded keeps its asset, whose roles and limits hold unless other roles are given."""
-        from thermotwin.historian.history import History
-        from thermotwin.historian.logs import is_data_folder
+        from thermotwin.historian.logs import kept_asset
 
-        folder = next(filter(is_data_folder, paths), None)
-        if folder is None or self.roles.roles() or self.method.base:
-            return {}
-        with History(folder) as history:
-            asset = history.asset()
+        asset = None if self.roles.roles() or self.method.base else kept_asset(paths)
         if asset is None:
             return {}
         roles = {
@@ -107,7 +105,7 @@ class Lesson:
         name, given = self.method.forecaster, self.sttr.keywords()
         if not given:
             return name
-        if name in ("default", "converter"):
+        if name in (None, "default", "converter"):
             option = next(iter(given)).replace("_", "-")
             raise InputError(f"--{option} sets the inverter paper's forecaster. Add --forecaster sttr.")
         from thermotwin.models.sttr.recipe import Sttr

@@ -57,7 +57,7 @@ def fit(
     changed: bool = False,
     learner: str | Narx = "default",
     rule: Rule = "default",
-    forecaster: str | Sttr = "default",
+    forecaster: str | Sttr | None = None,
     detector: str | Detector = "default",
     seed: int = 0,
     progress: Progress = silent,
@@ -81,7 +81,7 @@ def fit(
             This is also assumed where the logs plainly contradict `base`.
         learner: One of the converter paper's learners, by name or with its settings, for the estimates.
         rule: "three-sigma" for the converter paper's rule in place of the default verdicts.
-        forecaster: A paper's forecaster, by name or with its settings.
+        forecaster: "default", or a paper's by name or with its settings. If None, only a limit or a horizon adds one.
         detector: One of the heater paper's open-heater detectors, by name or with its settings.
         seed: Of every random choice.
         progress: Called with what is being done, and the share of it that is finished.
@@ -91,7 +91,8 @@ def fit(
         raise InputError(f"There is no rule {rule!r}. Choose default or three-sigma.")
     narx = None if learner == "default" else Narx(learner) if isinstance(learner, str) else learner
     recipe = None if detector == "default" else Detector(detector) if isinstance(detector, str) else detector
-    method_of(forecaster)  # a wrong name is refused before the long work
+    method = "default" if forecaster is None else forecaster
+    method_of(method)  # a wrong name is refused before the long work
     kept, total = sample(as_logs(logs))
     if total < LEAST_ROWS:
         raise InputError(f"The healthy logs have {total} rows, and learning needs {LEAST_ROWS}. Give a longer log.")
@@ -125,10 +126,10 @@ def fit(
     if roles.heaters:
         twin = _with_heaters(twin, healthy, recipe, changed, seed, progress)
     limited = set(twin.limits) & set(roles.temperatures)
-    if horizon is not None or forecaster != "default" or (limited and not twin.forecaster):
+    if horizon is not None or forecaster or (limited and not twin.forecaster):
         errors_c = np.array([np.sqrt(np.nanmean(each**2)) for each in residuals])
         ahead = fit_forecaster(
-            healthy, roles, horizon, name=forecaster, stand_in_error_c=errors_c, seed=seed, progress=progress,
+            healthy, roles, horizon, name=method, stand_in_error_c=errors_c, seed=seed, progress=progress,
             executor=executor,
         )  # fmt: skip
         said = ahead.predictor.remarks if isinstance(ahead.predictor, SttrPredictor) else ()

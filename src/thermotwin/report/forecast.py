@@ -35,6 +35,21 @@ def forecast_table(forecast: Forecast) -> Table:
     return Table(headings, [row + [""] * (len(headings) - len(row)) for row in rows])
 
 
+def forecast_answer(forecast: Forecast) -> str:
+    """Whether a limit will be reached, in one sentence; nothing where there is no limit."""
+    name = by_urgency(forecast)[0]
+    if name not in forecast.limits:
+        return ""
+    time = forecast.time_to_limit(name)
+    limit = f"its limit of {forecast.limits[name]:g} {forecast.units.get(name, '')}".rstrip()
+    if time.expected_s < np.inf:
+        return f"{name} is at or above {limit}." if time.expected_s == 0 else f"{name} reaches {limit} {time}."
+    expected = f"No limit is expected within {duration_text(forecast.leads[-1])}"
+    if time.earliest_s < np.inf:
+        return f"{expected}, but {name} could reach {limit} in {duration_text(time.earliest_s)}."
+    return f"{expected}: {name} stays below {limit}."
+
+
 def forecast_notes(forecast: Forecast) -> list[str]:
     notes = []
     if forecast.overheating:

@@ -10,6 +10,7 @@ import numpy as np
 
 from thermotwin.core.forecast import Forecast
 from thermotwin.core.log import Log
+from thermotwin.core.names import is_temperature
 from thermotwin.diagnosis.results import Diagnosis
 from thermotwin.report.cells import Table
 from thermotwin.report.frames import to_pandas
@@ -41,7 +42,7 @@ def log_html(log: Log) -> str:
         known, unit = values[np.isfinite(values)], log.units.get(name, "")
         extremes = (f"{known.min():.5g}", f"{known.max():.5g}") if known.size else ("", "")
         rows.append((name, unit, *extremes, len(values) - known.size))
-        by_unit.setdefault(unit or name, []).append(name)
+        by_unit.setdefault(unit or ("" if is_temperature(name) else name), []).append(name)
     table = Table(("Channel", "Unit", "Lowest", "Highest", "Missing"), rows)
     if not (len(log) and rows):
         return _html([repr(log)], [table])
@@ -73,11 +74,15 @@ def diagnosis_html(diagnosis: Diagnosis) -> str:
 
 
 def forecast_html(forecast: Forecast) -> str:
-    from thermotwin.report.forecast import by_urgency, forecast_figure, forecast_notes, forecast_table
+    from thermotwin.report.forecast import by_urgency, forecast_answer, forecast_figure, forecast_notes, forecast_table
 
     plots = [forecast_figure(forecast, name) for name in by_urgency(forecast)[:MOST_PLOTS]]
     headline = f"Forecast from {forecast.clock.text(forecast.origin)}, with 90% intervals"
-    return _html([headline], [forecast_table(forecast), *forecast_notes(forecast)], plots)
+    return _html(
+        [*filter(None, [forecast_answer(forecast)]), headline],
+        [forecast_table(forecast), *forecast_notes(forecast)],
+        plots,
+    )
 
 
 def _html(headlines: list[str], blocks: list[Any], plots: list[Any] | None = None) -> str:

@@ -1,14 +1,13 @@
 """`thermotwin evaluate faults`"""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from thermotwin.cli.console import AsJson, Seed, progress, remark
+from thermotwin.cli.console import AsJson, Seed, progress
 from thermotwin.cli.destinations import check_destination
-from thermotwin.cli.evaluate._shared import HoldBack, Report, show
+from thermotwin.cli.evaluate._shared import HoldBack, Report, TestedModel, load_to_test, show
 from thermotwin.cli.learner_options import LearnerOptions
 from thermotwin.cli.options import Logs, Reading, RoleOptions, grouped
 from thermotwin.core.errors import InputError
@@ -49,16 +48,13 @@ def command(
     method: LearnerOptions,
     reading: Reading,
     hold_back: HoldBack = 0.3,
-    model: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Test this model on all of the logs, which must be new to it.")
-    ] = None,
+    model: TestedModel = None,
     seed: Seed = 0,
     report: Report = None,
     as_json: AsJson = False,
 ) -> None:
     """Lay faults over a healthy log: what is found, how soon, how small, and with how many false alarms."""
     from thermotwin.diagnosis.learning import fit
-    from thermotwin.diagnosis.monitor import load
     from thermotwin.evaluation import holdout
     from thermotwin.evaluation.faults import evaluate_faults
     from thermotwin.report.trust import fault_sections, fault_summary
@@ -70,9 +66,7 @@ def command(
     plan, choices, later = faults.plan(), method.keywords(), reading.read_all(logs)
     with progress() as shown:
         if model:
-            monitor = load(model)
-            for source in {log.source for log in later} & set(monitor.sources):
-                remark(f"The model learnt from a file named {source}. If this is that file, the results flatter it.")
+            monitor = load_to_test(model, later)
         else:
             earlier, later = holdout.hold_back(later, hold_back)
             monitor = fit(earlier, seed=seed, progress=shown, **choices, **roles.roles())

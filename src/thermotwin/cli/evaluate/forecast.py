@@ -1,13 +1,12 @@
 """`thermotwin evaluate forecast`"""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from thermotwin.cli.console import AsJson, Seed, progress, remark
+from thermotwin.cli.console import AsJson, Seed, progress
 from thermotwin.cli.destinations import check_destination
-from thermotwin.cli.evaluate._shared import HoldBack, Report, show
+from thermotwin.cli.evaluate._shared import HoldBack, Report, TestedModel, load_to_test, show
 from thermotwin.cli.options import Logs, Reading, RoleOptions, grouped
 from thermotwin.core.errors import InputError
 
@@ -29,16 +28,13 @@ def command(
     known_load: Annotated[bool, typer.Option("--known-load", help="Tell each forecast the inputs to come.")] = False,
     origins: Annotated[int, typer.Option(min=1, max=100_000, help="How many forecasts to make.")] = 200,
     hold_back: HoldBack = 0.3,
-    model: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Test this model on all of the logs, which must be new to it.")
-    ] = None,
+    model: TestedModel = None,
     seed: Seed = 0,
     report: Report = None,
     as_json: AsJson = False,
 ) -> None:
     """Backtest forecasters on the end of a log, against holding the last value."""
     from thermotwin.diagnosis.learning import fit
-    from thermotwin.diagnosis.monitor import load
     from thermotwin.evaluation import holdout
     from thermotwin.evaluation.backtest import backtest
     from thermotwin.models.forecast.methods import method_of
@@ -53,16 +49,13 @@ def command(
     later, before, results = reading.read_all(logs), None, {}
     with progress() as shown:
         if model:
-            monitors = {model.name: load(model)}
-            for source in {log.source for log in later} & set(monitors[model.name].sources):
-                remark(f"The model learnt from a file named {source}. If this is that file, the results flatter it.")
+            monitors = {model.name: load_to_test(model, later)}
         else:
             earlier, later = holdout.hold_back(later, hold_back)
             before, monitors = earlier[-1] if earlier[-1].source == later[0].source else None, {}
             for name in dict.fromkeys(forecasters or ["default"]):
-                method = "blend" if name == "default" else name
                 monitors[name] = fit(
-                    earlier, horizon=horizon, forecaster=method, seed=seed, progress=shown, **roles.roles()
+                    earlier, horizon=horizon, forecaster=name, seed=seed, progress=shown, **roles.roles()
                 )
         shared_s = min(monitor.horizon_s or 0 for monitor in monitors.values())
         for name, monitor in monitors.items():

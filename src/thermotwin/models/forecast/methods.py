@@ -14,11 +14,7 @@ from thermotwin.models.sttr.recipe import BRANCHES, Sttr
 AnyPredictor = default.LagPredictor | converter.OwnLagPredictor | SttrPredictor
 Method = Callable[..., Trained]  # takes (logs, roles, horizon_s, *, seed, progress)
 
-METHODS: dict[str, Method] = {
-    "default": default.fit,
-    "blend": default.fit,  # by its own name, which asks `fit` for a forecaster even with no horizon and no limit
-    "converter": converter.fit,
-}
+METHODS: dict[str, Method] = {"default": default.fit, "converter": converter.fit}
 RECIPES: dict[str, Sttr] = {"sttr": Sttr(), **{str(variant): Sttr(variant) for variant in BRANCHES}}
 
 
