@@ -183,6 +183,8 @@ def test_the_demo_tells_its_three_stories_and_nothing_else(thermotwin, tmp_path)
 
 def test_turbine_t06_s_report_leads_with_its_generator_sensors(cli, public_data, tmp_path):
     testing, training = (public_data / "edp-wind" / f"Turbine_idT06_{part}.csv" for part in ("testing", "training"))
-    assert cli("diagnose", testing, "--healthy", training, "--report", tmp_path / "t06.html")[0] == 1
+    status, output, _ = cli("diagnose", testing, "--healthy", training, "--report", tmp_path / "t06.html")
+    assert status == 1
+    assert "All at once, from 2016-07-20 14:30" in output.split("sensors failed")[1].splitlines()[1]
     first_finding = (tmp_path / "t06.html").read_text().split('class="finding"')[1]
     assert all(text in first_finding for text in (">sensor<", "205.0 °C", "Gen_Phase1", "Gen_Phase2", "Gen_Phase3"))

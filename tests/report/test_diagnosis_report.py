@@ -17,6 +17,7 @@ from thermotwin.report import notebook
 from thermotwin.report.diagnosis import write_report
 from thermotwin.report.findings import conclusion
 from thermotwin.report.frames import to_pandas
+from thermotwin.report.tables import roles_table
 
 ODD_NAME = "</script><b id=mine>t %{y} & co"
 CLOCK = Clock(dated=True, offset_s=7200)
@@ -39,6 +40,14 @@ def test_sensors_that_fail_together_are_one_finding_and_outweigh_a_mild_overheat
     assert sentences(*events) == ["3 sensors failed: a, b, c.", "The equipment overheated: d, e."]
     (finding,) = conclusion(events, 100, "abcdef")[0].findings
     assert finding.when == "All at once, from 10 s, for 10 s"
+
+
+def test_a_dead_temperature_is_not_lost_among_many_channels_that_were_left_out():
+    reasons = {f"v{n}": "unused" for n in range(100)} | {f"c{n}": "constant" for n in range(9)} | {"Temp2": "constant"}
+    assert roles_table(Roles(("t",), reasons=reasons)).rows[1:] == [
+        ("left out", "Temp2, c0, c1, c2, c3, c4 and 4 more (constant)"),
+        ("left out", "v0, v1, v2, v3, v4, v5 and 94 more (unused)"),
+    ]
 
 
 def test_equipment_over_its_limit_always_leads():

@@ -54,7 +54,7 @@ def remark_roles(monitor: "Monitor") -> None:
 
 
 def print_outcome(outcome: "Outcome") -> None:
-    """Each event, then the conclusion. In a pipe, an event is one line."""
+    """Each event, then the conclusion with its findings. In a pipe, an event is one line."""
     events = outcome.events
     width = min(WIDEST, shutil.get_terminal_size().columns)
     stamp = max((len(event.clock.text(event.raised)) for event in events), default=0)
@@ -71,3 +71,5 @@ def print_outcome(outcome: "Outcome") -> None:
         print()
     for headline in outcome.conclusion:
         typer.secho(str(headline), fg=COLOURS[headline.verdict], bold=True)
+        for finding in headline.findings if len(events) > 1 else ():
+            print(f"  {finding.title}. {finding.when}.")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from thermotwin.core.event import Event
-from thermotwin.core.names import listed
+from thermotwin.core.names import is_temperature, listed
 from thermotwin.core.roles import Roles
 from thermotwin.diagnosis.results import SensorSummary
 from thermotwin.report.cells import Table, Tag
@@ -46,6 +46,15 @@ def roles_table(roles: Roles) -> Table:
         "watched": roles.watched,
         "heaters": [f"{command} heats {sensor}" for command, sensor in roles.heaters.items()],
         "current": [roles.current] if roles.current else [],
-        "left out": [f"{name} ({why})" for name, why in roles.reasons.items() if name not in roles.channels],
     }
-    return Table(("Role", "Channels"), [(role, listed(names, 40)) for role, names in named.items() if names])
+    rows = [(role, listed(names, 40)) for role, names in named.items() if names]
+    return Table(("Role", "Channels"), rows + [("left out", text) for text in _left_out(roles)])
+
+
+def _left_out(roles: Roles) -> list[str]:
+    """A line for each reason. Temperatures come first: one that is left out may be a dead sensor."""
+    by_reason: dict[str, list[str]] = {}
+    for name in sorted(roles.reasons, key=lambda name: not is_temperature(name)):
+        if name not in roles.channels:
+            by_reason.setdefault(roles.reasons[name], []).append(name)
+    return [f"{listed(names, 6)} ({why})" for why, names in by_reason.items()]
