@@ -52,10 +52,10 @@ def learn_detector(
         examples, source = labelled_rows(recipe.labelled, roles, recipe.labels == "truth"), "labelled logs"
     else:
         locator, _ = fit_locator(healthy, roles)
-        if locator is None:
+        if locator is None or locator.zones.pooled:
             raise InputError(
-                "The healthy logs do not show what the heaters do, so no faults can be simulated to train on. Add a "
-                "log in which each heater's command varies, or give labelled logs."
+                "The healthy logs do not show what each heater does, so no faults can be simulated to train on. Add a "
+                "log in which each command varies by itself, or give labelled logs."
             )
         examples, source = simulate_faults(locator.zones, healthy, output_of, seed), "simulated faults"
     detector, accuracy = fit_detector(recipe, examples, roles, seed, progress)

@@ -14,18 +14,24 @@ from thermotwin.core.rows import Rows
 from thermotwin.core.units import Scale
 from thermotwin.diagnosis.heater_events import Announcer
 from thermotwin.diagnosis.intake import scales_of
-from thermotwin.models.heaters.search import Finding, accept, search
+from thermotwin.models.heaters.search import OLDEST_ONSET, Finding, accept, search
 from thermotwin.models.heaters.zone_fit import fit_zones
 from thermotwin.models.heaters.zones import WINDOW, ZoneModel, follow
 
 # Log likelihood ratios.
-BY_HEAT_ALONE, BY_CURRENT, BY_HEAT_WITH_CURRENT, LEAD, FADED = 40.0, 18.0, 6.0, 4.0, 15.0
+BY_HEAT_ALONE, BY_CURRENT, BY_HEAT_WITH_CURRENT, LEAD, FADED = 40.0, 18.0, 4.0, 3.5, 15.0
 MOST_UNEXPLAINED = 0.4
-LEAST_TICKS, LEAST_TICKS_BY_HEAT = 3, 12  # a shorter change may be a command that was logged a row early or late
+LONE_RIVAL = 0.9  # with hardly a neighbour to tell by, a sensor's drift of just that rate always fits about as well
+LEAST_TICKS = 3  # a shorter change may be a command that was logged a row early or late
+LEAST_TICKS_BY_HEAT, LEAST_BY_HEAT_S = 5, 12.0  # before it can be told from a sensor's error
 REFINING_TICKS = 25
 IDLE_TICKS = 16  # between searches, once a whole window of them has found nothing
 LEAST_EFFECT = 2.0  # times the noise; the loss of a heater that does less cannot be seen
 CAUTION, MOST_CAUTIONS = 1.5, 6
+DRIVEN_ALIKE = (
+    "The heaters were always driven alike, so an open one is named late, and missed if it is open from the start. "
+    "Add a log of half an hour or more in which each heater's command varies by itself."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +41,10 @@ class Locator:
     @property
     def locatable(self) -> Bools:
         return self.zones.effects >= LEAST_EFFECT
+
+    @property
+    def merit(self) -> tuple[int, bool, float]:
+        return int(self.locatable.sum()), not self.zones.pooled, float(self.zones.effects.min())
 
     def check(self, roles: Roles) -> None:
         self.zones.wiring.check(len(roles.channels))
@@ -53,14 +63,14 @@ def fit_locator(
     locator = _quietened(Locator(zones), logs, roles) if zones else None
     if base:
         kept = _quietened(base, logs, roles)
-        outdated = changed and locator and locator.locatable.sum() >= kept.locatable.sum()
-        if not (locator and (outdated or locator.zones.effects.min() > kept.zones.effects.min())):
-            locator = kept
+        locator = max(filter(None, [locator, kept]), key=lambda each: each.merit[: 2 if changed else 3])
     unseen = [name for n, name in enumerate(roles.heaters) if not (locator and locator.locatable[n])]
     remark = (
         f"The healthy logs do not show clearly what {listed(unseen)} {'does' if len(unseen) == 1 else 'do'}, so an "
         "open circuit there will be missed. Add a log of half an hour or more in which each heater's command varies."
     )
+    if locator and locator.zones.pooled and not unseen:
+        return locator, [DRIVEN_ALIKE]
     return locator if locator and locator.locatable.any() else None, [remark] * bool(unseen)
 
 
@@ -107,7 +117,7 @@ class Locating:
         while start < len(ticks.row):
             span = slice(start, start + 1 if self.change else None)
             wait = self.due - memory.clock[0] - 1
-            start += follow(ticks.values[span], coarseness[span], wiring.zone_of, self.weights, memory, wait)
+            start += follow(ticks.values[span], coarseness[span], self.weights, memory, wait)
             if self.change:
                 start = span.start
             if start < len(ticks.row):
@@ -137,14 +147,17 @@ class Locating:
     def _convinces(self, finding: Finding) -> bool:
         if finding.lead < LEAD or finding.unexplained > MOST_UNEXPLAINED or not self.locatable[finding.heaters].all():
             return False
+        if self.zones.pooled and finding.age >= OLDEST_ONSET and not self.memory.open[finding.heaters].all():
+            return False  # without the onset, a pool cannot tell which
         if finding.current_would_show > 2 * BY_CURRENT:  # a cold workpiece takes no current away
             return (
                 finding.by_current > BY_CURRENT
                 and finding.by_heat > BY_HEAT_WITH_CURRENT
                 and finding.age >= LEAST_TICKS
             )
-        enough = finding.by_current >= 0 and finding.by_heat > max(BY_HEAT_ALONE, finding.by_sensor)
-        return enough and finding.age >= LEAST_TICKS_BY_HEAT
+        rival = finding.by_sensor * (1.0 if len(self.zones.readings) > 2 else LONE_RIVAL)
+        enough = finding.by_current >= 0 and finding.by_heat > max(BY_HEAT_ALONE, rival)
+        return enough and finding.age >= max(LEAST_TICKS_BY_HEAT, LEAST_BY_HEAT_S / self.zones.wiring.tick_s)
 
     def _announce(self, time: float, finding: Finding, instead_of: Change | None) -> None:
         if instead_of:

@@ -12,7 +12,7 @@ from thermotwin.core.progress import Progress
 from thermotwin.core.roles import Roles
 from thermotwin.core.rows import Rows
 from thermotwin.learners.boosting import fit_xgboost
-from thermotwin.models.heaters.minutes import MINUTE_S, Averager, Classifier, MinuteDetector, Minutes, by_output, mostly
+from thermotwin.models.heaters.minutes import MINUTE_S, Averager, Classifier, MinuteDetector, by_output, mostly
 from thermotwin.models.heaters.recipe import Detector
 from thermotwin.models.heaters.zones import ZoneModel, loss_of_heat
 
@@ -32,7 +32,8 @@ def outputs_for(recipe: Detector, heaters: int) -> Ints:
 
 def simulate_faults(zones: ZoneModel, healthy: Sequence[Rows], output_of: Ints, seed: int) -> Labelled:
     """The healthy logs over and over, less the heat of one output's heaters at a time. No controller responds."""
-    rng, wiring, parts, seconds = np.random.default_rng(seed), zones.wiring, [], 0.0
+    rng, wiring, seconds = np.random.default_rng(seed), zones.wiring, 0.0
+    parts: list[tuple[Floats, Floats, Floats, Bools]] = []
     while seconds < SIMULATED_MINUTES * MINUTE_S:
         log = healthy[len(parts) % len(healthy)]
         ticks = wiring.advance(wiring.start(), log.step_s, log.values)
@@ -75,7 +76,7 @@ def fit_detector(
     samples = [((features[part] - centre) / scale, labels[part].astype(float)) for part in (training, validation)]
     classifier = _train(recipe, samples, centre, scale, seed, progress)
     detector = replace(rule, name=recipe.name, classifier=classifier)
-    verdicts = detector.verdicts(Minutes(*(part[test] for part in minutes)))
+    verdicts = detector.verdicts(minutes)[test]
     return detector, float((by_output(verdicts, output_of) == labels[test]).all(axis=1).mean())
 
 

@@ -17,6 +17,7 @@ OLDEST_ONSET = 60  # ticks ago; anything older is taken to have lasted the whole
 MOST_SUSPECTS = 8
 EACH_HEATER = 6.0  # of log likelihood, which a set pays for each member
 OWN_DRIFT, SHARED_DRIFT, CURRENT_DRIFT = 0.5, 3.0, 0.025  # of a zone's noise, and of the current
+TICKS_BEFORE, MOST_IN_ONE_ZONE = 30, 0.6
 
 
 class Finding(NamedTuple):
@@ -35,32 +36,38 @@ class Finding(NamedTuple):
 def search(model: ZoneModel, memory: Memory, oldest: int) -> Finding:
     """The likeliest change in the last `oldest` ticks."""
     ring = _ring(memory)
-    misses, trust = memory.misses[ring] * memory.trust[ring], memory.trust[ring]
+    misses, trust = memory.misses[ring], memory.trust[ring]
     signs, zone_of = np.where(memory.open, 1.0, -1.0), model.wiring.zone_of
     suspects = np.sort(np.argsort(-signs * memory.recent[zone_of], kind="stable")[:MOST_SUSPECTS])
-    ages = np.array([*range(1, min(oldest, OLDEST_ONSET) + 1), *[WINDOW] * (oldest >= WINDOW)])
+    ages, sets = (
+        np.array([*range(1, min(oldest, OLDEST_ONSET) + 1), *[WINDOW] * (oldest >= WINDOW)]),
+        _sets(len(suspects)),
+    )
     asked = memory.asked[ring][:, :, suspects] * signs[suspects]
     patterns = _heater_patterns(model.drives[:, suspects].copy(), asked, POWER_GAINS, ages)
-    drift = _drift(model, trust, memory.asked[:, 1].sum(axis=1).max())
 
-    sets = _sets(len(suspects))
-    heat, current = (
-        _Evidence(misses[:, outputs], trust[:, outputs], drift[outputs, outputs])
-        for outputs in (slice(-1), slice(-1, None))
-    )
-    by_heat, _ = heat.ratios(patterns[..., :-1], ages, sets)
+    current_drift = CURRENT_DRIFT * memory.asked[:, 1].sum(axis=1).max()
+    current = _evidence(misses[:, -1:], trust[:, -1:], np.array([[current_drift**2]]))
+    heat = (_pooled_heat if model.pooled else _heat)(misses[:, :-1], trust[:, :-1], model.noise[:-1])
+    by_heat, _ = heat.ratios(patterns[..., : len(heat.drift)], ages, sets)
     by_current, would_show = current.ratios(patterns[..., -1:], ages, sets)
     totals = by_heat + by_current - EACH_HEATER * sets.sum(axis=1)
-    best = onset, chosen = np.unravel_index(totals.argmax(), totals.shape)
+    if model.pooled:  # the pool says how many, and the zones that moved against the rest say which
+        moves, errors = _moves(misses[:, :-1], trust[:, :-1], ages)
+        apart = ((moves - moves.mean(axis=1, keepdims=True)) / errors)[:, zone_of[suspects]] * signs[suspects]
+        totals += apart @ sets.T / np.sqrt(sets.sum(axis=1))
+    best = onset, chosen = divmod(int(totals.argmax()), len(sets))
     heaters = suspects[sets[chosen] > 0]
 
-    sensors = _sensor_patterns(model.readings, np.unique(zone_of[heaters]), ages)
-    matches, overlaps = heat.products(sensors, ages)
-    by_sensor = matches**2 / (2 * np.diagonal(overlaps, axis1=1, axis2=2) + 1e-9)
+    if model.pooled:  # lost heat soon shows in other zones too, and a sensor's error does not
+        by_sensor = np.inf if abs(moves[onset]).max() > MOST_IN_ONE_ZONE * abs(moves[onset].sum()) else 0.0
+    else:
+        matches, overlaps = heat.products(_sensor_patterns(model.readings, np.unique(zone_of[heaters]), ages), ages)
+        by_sensor = (matches**2 / (2 * np.diagonal(overlaps, axis1=1, axis2=2) + 1e-9)).max()
     lead = totals[best] - np.delete(totals, chosen, axis=1).max(initial=0.0)
     unexplained = 1 - 2 * by_heat[best] / max(heat.oddness(), 1.0)
     return Finding(
-        heaters, int(ages[onset]), by_heat[best], by_current[best], would_show[best], lead, by_sensor.max(), unexplained
+        heaters, int(ages[onset]), by_heat[best], by_current[best], would_show[best], lead, by_sensor, unexplained
     )
 
 
@@ -91,18 +98,10 @@ def _sets(count: int) -> Floats:
     return (np.arange(1, 2**count)[:, None] >> np.arange(count) & 1).astype(float)
 
 
-def _drift(model: ZoneModel, trust: Floats, amperes: float) -> Floats:
-    """The covariance of each output's constant, given how much was seen of it."""
-    noise = model.noise[:-1]
-    prior = np.diag(np.append(OWN_DRIFT * noise, CURRENT_DRIFT * amperes) ** 2)
-    prior[:-1, :-1] += SHARED_DRIFT**2 * np.outer(noise, noise)
-    return np.linalg.solve(np.eye(len(prior)) + prior * (trust**2).sum(axis=0), prior)
-
-
 class _Evidence(NamedTuple):
     misses: Floats  # ticks × outputs, each times its trust
     trust: Floats
-    drift: Floats
+    drift: Floats  # the covariance of each output's constant, given what was seen
 
     def oddness(self) -> float:
         """The sum of squares beyond that of noise."""
@@ -122,6 +121,31 @@ class _Evidence(NamedTuple):
         matches, overlaps = self.products(patterns, ages)
         expected = ((sets @ overlaps) * sets).sum(axis=2) / 2
         return matches @ sets.T - expected, expected
+
+
+def _evidence(misses: Floats, trust: Floats, prior: Floats) -> _Evidence:
+    """`prior` is the covariance of each output's constant, before any of it is seen."""
+    drift = np.linalg.solve(np.eye(len(prior)) + prior * (trust**2).sum(axis=0), prior)
+    return _Evidence(misses * trust, trust.copy(), drift)
+
+
+def _heat(misses: Floats, trust: Floats, noise: Floats) -> _Evidence:
+    return _evidence(misses, trust, np.diag(OWN_DRIFT * noise) ** 2 + SHARED_DRIFT**2 * np.outer(noise, noise))
+
+
+def _pooled_heat(misses: Floats, trust: Floats, noise: Floats) -> _Evidence:
+    weight = (trust**2).sum(axis=1, keepdims=True)
+    mean = (misses * trust**2).sum(axis=1, keepdims=True) / np.maximum(weight, 1e-12)
+    return _heat(mean, np.sqrt(weight), noise[:1])
+
+
+def _moves(misses: Floats, trust: Floats, ages: Ints) -> tuple[Floats, Floats]:
+    """Onsets × zones: the mean miss since each onset less that just before it, and the standard error of that."""
+    ago = np.arange(len(misses), 0, -1) - ages[:, None]
+    spans = np.array([ago <= 0, (ago > 0) & (ago <= TICKS_BEFORE)], float)
+    weights = spans @ trust**2 + 1e-9
+    after, before = spans @ (misses * trust**2) / weights
+    return (after - before) * (weights > 1e-6).all(axis=0), np.sqrt((1 / weights).sum(axis=0))
 
 
 def _sensor_patterns(readings: Floats, zones: Ints, ages: Ints) -> Floats:

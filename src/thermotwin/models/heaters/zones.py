@@ -21,6 +21,7 @@ SETTLING = 100  # ticks before the lags have forgotten what they did not see, be
 WINDOW = 128  # ticks of misses that are kept
 LONGEST_STEP = 16  # ticks
 RECENT_GAIN, SUSPECT = 1 / 8, 1.0  # a zone's recent miss, in units of its noise, from which a search is worth its cost
+SUSPECT_CURRENT = 6.0  # the same, for one miss of the current
 REJOINS = 6.0  # a reading that leapt away is believed again once it misses by less than this many times its noise
 
 
@@ -79,6 +80,7 @@ class Weights(NamedTuple):
     offsets: Floats  # outputs
     noise: Floats  # outputs: the miss of white noise that would do as much harm as the healthy misses
     leaps: Floats  # zones: the change of a miss, from one tick to the next, that no heater can cause
+    alerts: Floats  # heaters × zones: the recent misses that make each suspect
 
 
 class Memory(NamedTuple):
@@ -105,6 +107,7 @@ class ZoneModel:
     offsets: Floats
     noise: Floats
     period_s: float  # of the healthy logs
+    pooled: bool  # the heaters were always driven alike, so only the mean of the zones' misses can be trusted
 
     def __post_init__(self) -> None:
         zones, heaters = len(self.wiring.zones), len(self.wiring.heaters)
@@ -118,14 +121,18 @@ class ZoneModel:
 
     @property
     def effects(self) -> Floats:
-        """Heaters: the lasting miss of its own zone that the loss of its full power leaves, in units of the noise."""
+        """Heaters: the lasting miss that the loss of its full power leaves in its zone or the pool, over the noise."""
         zone = self.wiring.zone_of
-        return self.drives[zone, range(len(zone))].sum(axis=1) / self.noise[zone]
+        return (
+            self.drives[zone, range(len(zone))].sum(axis=1) / self.noise[zone] * len(self.readings) ** (self.pooled / 2)
+        )
 
     def weights(self) -> Weights:
         at_once = np.abs(self.drives[:, : len(self.amperes)] @ POWER_GAINS).sum(axis=1)
         leaps = 15 * self.noise[:-1] + 2 * at_once
-        return Weights(self.readings, self.drives, self.amperes, self.offsets, self.noise, leaps)
+        own = np.eye(len(self.readings))[self.wiring.zone_of]
+        alerts = np.full_like(own, len(self.readings) ** -0.5) if self.pooled else own
+        return Weights(self.readings, self.drives, self.amperes, self.offsets, self.noise, leaps, alerts)
 
     def start(self) -> Memory:
         zones, heaters = len(self.readings), len(self.amperes)
@@ -137,7 +144,7 @@ class ZoneModel:
 
 
 @njit(cache=True)
-def follow(values: Floats, coarseness: Floats, zone_of: Ints, weights: Weights, memory: Memory, wait: int) -> int:
+def follow(values: Floats, coarseness: Floats, weights: Weights, memory: Memory, wait: int) -> int:
     """Work through ticks, and stop on one that makes a heater suspect, after `wait` of them. Give it, or their number.
 
     `coarseness` is how many times further apart the rows lie than those of the healthy logs; infinite after a gap.
@@ -154,8 +161,15 @@ def follow(values: Floats, coarseness: Floats, zone_of: Ints, weights: Weights, 
         trust = max(coarseness[tick], 1.0) ** -0.75 if memory.clock[1] > SETTLING else 0.0
         memory.trust[slot, zones] *= trust
         _compare(values[tick, :zones], trust, weights, memory, slot)
-        for heater in range(heaters if tick >= wait else 0):
-            if memory.recent[zone_of[heater]] * (1 if memory.open[heater] else -1) > SUSPECT:
+        if tick < wait:
+            continue
+        if abs(memory.misses[slot, zones]) * memory.trust[slot, zones] > SUSPECT_CURRENT:
+            return tick
+        for heater in range(heaters):
+            alert = 0.0
+            for zone in range(zones):
+                alert += weights.alerts[heater, zone] * memory.recent[zone]
+            if alert * (1 if memory.open[heater] else -1) > SUSPECT:
                 return tick
     return len(values)
 
@@ -217,7 +231,7 @@ def loss_of_heat(readings: Floats, drives: Floats, withheld: Floats) -> Floats:
     colder, smooth = np.zeros((len(withheld), len(readings))), np.zeros(len(readings))
     lags = np.zeros((withheld.shape[1], len(POWER_GAINS)))
     for tick, powers in enumerate(withheld):
-        lags += POWER_GAINS * (powers.reshape(-1, 1) - lags)
+        lags += POWER_GAINS * (np.expand_dims(powers, 1) - lags)
         for zone in range(len(readings)):
             colder[tick, zone] = (readings[zone] * smooth).sum() + (drives[zone, : len(lags)] * lags).sum()
         smooth += READING_GAIN * (colder[tick] - smooth)
