@@ -23,13 +23,13 @@ class Quality(IntEnum):
 class Event:
     """One cause: when it could first be told, what it is, the numbers that show it, and what to do."""
 
-    raised: float
-    verdict: Verdict
-    kind: str
-    channels: tuple[str, ...]
-    evidence: str
-    advice: str = ""
-    end: float | None = None
+    raised: float  # when the alarm could first have sounded, in the log's seconds
+    verdict: Verdict  # "sensor", "equipment" or "undetermined"
+    kind: str  # such as "bias", "overheating" or "heater_open"
+    channels: tuple[str, ...]  # the culprits, the likeliest or hottest first
+    evidence: str  # what was seen, with numbers
+    advice: str = ""  # what to do
+    end: float | None = None  # None while it lasts
     size: float | None = None  # the fault's size, in its first channel's unit
     clock: Clock = field(default=Clock(), repr=False, compare=False)
     number: int = field(default=0, repr=False, compare=False)  # the same in every report of one event in one pass
@@ -39,6 +39,7 @@ class Event:
         return f"{self.clock.text(self.raised)}  {self.verdict.upper()}  {self.evidence} {self.advice}".rstrip() + until
 
     def to_dict(self) -> dict[str, Any]:
+        """The fields that `--json` prints."""
         names = ("raised", "end", "verdict", "kind", "channels", "evidence", "advice", "size")
         return {name: getattr(self, name) for name in names} | {"channels": list(self.channels)}
 
