@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench reference
 
 demo: .venv/.product
 	$(BIN)/thermotwin demo
@@ -17,6 +17,9 @@ lint: .venv/.dev
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks
+
+reference: .venv/.dev
+	$(BIN)/python docs/write_reference.py > docs/reference.md
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
