@@ -11,7 +11,7 @@ def one(dtype, **fields):
     records = np.zeros(1, dtype)
     for name, value in fields.items():
         records[name] = value
-    return records[0]
+    return records.view(np.recarray)[0]
 
 
 CHANNEL = one(signs.CHANNEL, low=20, high=80, far=30, error=0.3, resolution=0.1)

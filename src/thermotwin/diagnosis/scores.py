@@ -1,9 +1,9 @@
 """Scores: how far each view's residual lies beyond what is normal, in units of a limit that knows its own doubts."""
 
 import numpy as np
-from numba import njit
 
 from thermotwin.core.arrays import Floats
+from thermotwin.core.kernels import inlined, kernel
 from thermotwin.diagnosis.records import Record, Records, record
 from thermotwin.models.timescale import Timescale
 
@@ -42,7 +42,7 @@ def start(views: Records) -> tuple[Records, Records, Records]:
     return np.zeros(len(views), STATE), np.zeros(views["group"].max() + 1, ALARM), np.zeros(1, MACHINE)
 
 
-@njit(cache=True)
+@inlined
 def debounce(alarm: Record, score: float, paces: float, raise_paces: float) -> bool:
     """Raise once a score has stayed above 1, and clear once it has stayed well below. Tell whether either happened."""
     against = score < CLEAR_SCORE if alarm.alarm else score > 1
@@ -53,7 +53,7 @@ def debounce(alarm: Record, score: float, paces: float, raise_paces: float) -> b
     return True
 
 
-@njit(cache=True)
+@inlined
 def two_witnesses(scores: Floats, members: int) -> float:
     """A group's score from those of its sound members: above 1 only when two are hot and most are warm.
 
@@ -69,7 +69,7 @@ def two_witnesses(scores: Floats, members: int) -> float:
     return min(np.sqrt(hottest * second), second / 0.65) if 2 * warm >= len(scores) else 0.0
 
 
-@njit(cache=True)
+@inlined
 def start_doubt(view: Record, state: Record, machine: Record) -> float:
     """Squared degrees of doubt from a log's start: unsettled lags, a cold start, old heat, a climb of unknown end."""
     unsettled = 0.0
@@ -83,7 +83,7 @@ def start_doubt(view: Record, state: Record, machine: Record) -> float:
     return abs(unsettled) + climbed**2 + cold**2 + (state.first * machine.fresh) ** 2
 
 
-@njit(cache=True)
+@inlined
 def novelty_doubt(view: Record, departure: float, novelty: float, ambient_c: float) -> float:
     """Squared degrees of doubt under unfamiliar conditions. A group stands far from what it sees, so less of that."""
     if view.group < 0 and np.isnan(view.low):  # a watched channel has its whole size at stake, so only when far out
@@ -94,7 +94,7 @@ def novelty_doubt(view: Record, departure: float, novelty: float, ambient_c: flo
     return (share * max(view.stake, 5.0)) ** 2 + (min(novelty / 2, 1.5) * departure) ** 2 + (0.6 * ambient_c) ** 2
 
 
-@njit(cache=True)
+@inlined
 def _score(view: Record, state: Record, doubt: float) -> None:
     """The statistic that is furthest beyond its limit gives the score, with its sign."""
     best = -1.0
@@ -109,7 +109,7 @@ def _score(view: Record, state: Record, doubt: float) -> None:
     state.limit = np.sqrt(view.limit[0] ** 2 + doubt)
 
 
-@njit(cache=True)
+@inlined
 def _age(machine: Record, step_s: float, period_s: float, lags_s: Floats) -> None:
     """A lag knows nothing of the time before a log or inside a gap, and forgets that as it forgets everything."""
     unseen_s = step_s - 4 * period_s
@@ -120,7 +120,7 @@ def _age(machine: Record, step_s: float, period_s: float, lags_s: Floats) -> Non
             machine.unsettled[lag] = max(machine.unsettled[lag], -np.expm1(-unseen_s / lags_s[lag]))
 
 
-@njit(cache=True)
+@inlined
 def _coldness(values: Floats, views: Records, rarely: bool) -> float:
     """By how much most temperatures lie below anything in the healthy logs, or below what they `rarely` showed."""
     total, colder, count = 0.0, 0, 0
@@ -132,7 +132,7 @@ def _coldness(values: Floats, views: Records, rarely: bool) -> float:
     return total / count if 2 * colder > count > 1 else 0.0
 
 
-@njit(cache=True)
+@kernel()
 def advance_scores(
     values: Floats,
     step_s: Floats,

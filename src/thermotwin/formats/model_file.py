@@ -153,4 +153,7 @@ def _array(content: bytes, dtype: Any) -> Any:
         raise ValueError("an array is cut short")
     if isinstance(dtype, type) and dtype is not Any and not np.issubdtype(found, dtype):
         raise ValueError(f"an array holds {found}, not {dtype.__name__}")
-    return np.load(io.BytesIO(content), allow_pickle=False)
+    array = np.load(io.BytesIO(content), allow_pickle=False)
+    # The format forgets that records were aligned, and Numba would compile each kernel again for unaligned ones.
+    aligned = np.dtype([(name, found[name]) for name in found.names], align=True) if found.names else found
+    return array.view(aligned) if aligned == found else array

@@ -18,7 +18,7 @@ from thermotwin.core.kernels import kernel
 
 BLOCK = 128  # rows that descend one tree together
 FEW_ROWS = 8  # below this, the trees descend together instead
-NODE = np.dtype([("threshold", np.float64), ("feature", np.uint32), ("child", np.uint32)])
+NODE = np.dtype([("threshold", np.float64), ("feature", np.uint32), ("child", np.uint32)], align=True)
 
 
 class Tree(NamedTuple):

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 
 from thermotwin.core.arrays import Floats, Ints, expect
+from thermotwin.core.kernels import inlined, kernel
 from thermotwin.learners.ridge import gram
 from thermotwin.models.signals import LEAST_SPREAD
 
@@ -69,7 +69,7 @@ class Familiarity:
         )
 
 
-@njit(cache=True)
+@inlined
 def _fade(signals: Floats, ticks: float, loads: Ints, means: Floats) -> None:
     for number, signal in enumerate(loads):
         load = 0.0 if np.isnan(signals[signal]) else signals[signal] * LEAST_SPREAD  # about a share of its magnitude
@@ -78,7 +78,7 @@ def _fade(signals: Floats, ticks: float, loads: Ints, means: Floats) -> None:
             means[place] = 0.0 if np.isinf(ticks) else means[place] + (load - means[place]) * ticks / (memory + ticks)
 
 
-@njit(cache=True)
+@kernel()
 def _fading_means(signals: Floats, step_ticks: Floats, loads: Ints, state: Floats) -> Floats:
     means = np.empty((len(signals), len(state) - 2))
     for row in range(len(signals)):
@@ -88,7 +88,7 @@ def _fading_means(signals: Floats, step_ticks: Floats, loads: Ints, state: Float
     return means
 
 
-@njit(cache=True)
+@kernel()
 def _novelty(
     signals: Floats,
     values: Floats,

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numba import njit
 
 from thermotwin.core.arrays import Bools, Floats, Ints, expect
+from thermotwin.core.kernels import inlined, kernel
 from thermotwin.core.names import is_temperature
 from thermotwin.core.roles import Roles
 
@@ -83,7 +83,7 @@ def is_thermal(name: str, roles: Roles) -> bool:
     return name in roles.temperatures or (name in roles.inputs and is_temperature(name, roles.units.get(name, "")))
 
 
-@njit(cache=True)
+@inlined
 def _believed(value: float, bounds: Floats, state: Floats) -> float:
     """What to make of an odd reading: itself, one nearer its healthy range, or none."""
     repeated, state[0], state[1] = value == state[1], state[0] + 1, value
@@ -92,7 +92,7 @@ def _believed(value: float, bounds: Floats, state: Floats) -> float:
     return np.nan if repeated or state[0] <= WILD_ROWS else min(max(value, bounds[2]), bounds[3])
 
 
-@njit(cache=True)
+@kernel()
 def _signals(
     values: Floats, channel: Ints, shape: Ints, centre: Floats, scale: Floats, bounds: Floats, state: Floats
 ) -> Floats:
