@@ -1,5 +1,7 @@
 """The `thermotwin` command: its verbs, and how an error becomes a message and an exit status."""
 
+import atexit
+import gc
 import io
 import os
 import pkgutil
@@ -42,6 +44,9 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(SIGNALLED + number))  # so that drafts are removed
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal may lack ° or ±
+    # Imports make many objects and no garbage: searching them, meanwhile and at exit, took a third of a short command.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     try:
         _run()
     except KeyboardInterrupt:
@@ -63,6 +68,9 @@ def main() -> None:
 
 
 def _run() -> None:
+    from thermotwin.cli.console import announce_compiling
+
+    announce_compiling()
     try:
         _verbs("thermotwin.cli")(prog_name="thermotwin")
     except SystemExit as ending:

@@ -1,6 +1,7 @@
 """What every verb prints with: results on standard output, progress and remarks on standard error."""
 
 import json
+import logging
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,6 +21,19 @@ LINE_EVERY_S = 10.0  # how often progress is written where standard error is not
 
 def remark(text: str) -> None:
     print(text, file=sys.stderr)
+
+
+def announce_compiling() -> None:
+    """Explain the pause, once, if Numba has to compile."""
+    logger = logging.getLogger("thermotwin.core.kernels")
+
+    def first_time(_: logging.LogRecord) -> bool:
+        logger.setLevel(logging.NOTSET)
+        remark("Compiling numerical code for this computer. That takes some seconds, and is kept for later runs.")
+        return False
+
+    logger.setLevel(logging.INFO)
+    logger.addFilter(first_time)
 
 
 def print_json(result: Any) -> None:

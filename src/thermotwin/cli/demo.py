@@ -41,7 +41,7 @@ def _diagnosis_demo(seed: int, as_json: bool) -> None:
     healthy_log = replace(showcase.healthy_run(seed), source=str(healthy))
     write_log(healthy, healthy_log)
     write_log(faulty, showcase.faulty_run(seed))
-    remark("Learning it and diagnosing it. The first run also compiles the numerical code.")
+    remark("Learning it and diagnosing it.")
     with progress() as show:
         monitor = fit(healthy_log, limits=LIMITS_C, seed=seed, progress=show)
         monitor.save(model)

@@ -16,6 +16,7 @@ from thermotwin.runtime.row import Row
 MOST_WAITING_ROWS = 2000
 BEHIND_S = 30.0  # real seconds
 RETRY_S = 60.0
+WARM_UP_ROWS = 30  # some stages run only once they have gathered several
 FORECAST_EVERY_S = 1.0  # real seconds
 LEAST_SETTLING_S, LONGEST_SETTLING_S = 60.0, 3600.0
 
@@ -82,7 +83,8 @@ class Diagnoser:
         """Load the compiled kernels now, and not in the first period."""
         with suppress(Exception):  # the first real row will report it
             stream = self._monitor.stream(self._units, self._clock)
-            stream.step(0.0, dict.fromkeys(self._names, 0.0))
+            for row in range(WARM_UP_ROWS):
+                stream.step(row * max(self._monitor.period_s, 1.0), dict.fromkeys(self._names, 0.0))
             stream.forecast()
 
     def _work(self) -> None:
