@@ -186,7 +186,7 @@ def _roles(logs: Sequence[Log], given: Mapping[str, object], base: Monitor | Non
 
 def _clean(logs: Sequence[Rows], roles: Roles) -> list[str]:
     """Take glitches out of the logs, in place, and say how many there were."""
-    counts = {}
+    counts: dict[str, int] = {}
     for column, name in enumerate(roles.channels):
         for log in logs if is_thermal(name, roles) else ():
             found = glitches(log.values[:, column])

@@ -73,7 +73,8 @@ class Pipeline:
         if len(self.validations) == 1:
             return self.validations[0].advance(rows)
         shape = len(rows.time), self.sensors
-        whole = Checked(*np.empty((2, *shape)), np.empty(shape, np.int8), np.zeros(shape[0], bool), rows.values.copy())
+        estimates, bands = np.empty((2, *shape))
+        whole = Checked(estimates, bands, np.empty(shape, np.int8), np.zeros(shape[0], bool), rows.values.copy())
         for validation in self.validations:
             columns = validation.validator.columns
             part = validation.advance(rows._replace(values=np.ascontiguousarray(rows.values[:, columns])))
