@@ -20,3 +20,9 @@ def expect(array: NDArray[Any], *shape: int | None, below: int | None = None) ->
         raise ValueError(f"an array has shape {array.shape}, not {shape}")
     if below is not None and array.size and (array.min() < 0 or array.max() >= below):
         raise ValueError(f"an index lies outside 0..{below - 1}")
+
+
+def expect_numbers(*arrays: Floats) -> None:
+    """Raise ValueError if any holds NaN, which would turn every result into NaN without a word."""
+    if any(np.isnan(array).any() for array in arrays):
+        raise ValueError("a weight is not a number")

@@ -87,7 +87,7 @@ def _unpack(kind: type[T], file: io.BufferedReader, path: str | os.PathLike[str]
 def _encode(value: Any, members: dict[str, bytes]) -> Any:
     if isinstance(value, np.ndarray):
         buffer = io.BytesIO()
-        np.save(buffer, value, allow_pickle=False)
+        np.save(buffer, _without_litter(value), allow_pickle=False)
         members[name := f"{len(members)}.npy"] = buffer.getvalue()
         return name
     if isinstance(value, bytes):
@@ -101,6 +101,16 @@ def _encode(value: Any, members: dict[str, bytes]) -> Any:
     if isinstance(value, tuple | list):
         return [_encode(item, members) for item in value]
     return value.item() if isinstance(value, np.generic) else value
+
+
+def _without_litter(array: Any) -> Any:
+    """The padding between a record's fields holds whatever was in memory, and would differ from save to save."""
+    if not array.dtype.names:
+        return array
+    clean = np.zeros(array.shape, array.dtype)
+    for name in array.dtype.names:
+        clean[name] = array[name]
+    return clean
 
 
 def _decode(hint: Any, stored: Any, members: Mapping[str, bytes]) -> Any:

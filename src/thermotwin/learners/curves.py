@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from thermotwin.core.arrays import Floats, Ints, expect
+from thermotwin.core.arrays import Floats, Ints, expect, expect_numbers
 from thermotwin.learners.forest import Forest
 from thermotwin.learners.ridge import Folds
 
@@ -80,6 +80,7 @@ class Blend:
     forest: Forest
 
     def __post_init__(self) -> None:
+        expect_numbers(self.scale, self.centres, self.slopes, self.intercept)
         expect(self.scale, self.forest.width)
         expect(self.centres, None, self.forest.width)
         expect(self.slopes, self.forest.width + len(self.centres) + len(self.forest.first), len(self.intercept))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from thermotwin.core.arrays import Bools, Floats, Ints, expect
+from thermotwin.core.arrays import Bools, Floats, Ints, expect, expect_numbers
 
 FENCE = 1.5  # Tukey's: an outlier lies this many interquartile ranges outside the quartiles
 MOST_STATES = 8  # a column of more whole numbers than this is a measurement
@@ -62,6 +62,7 @@ class Encoder:
     usual: Floats  # each feature's training mean, which stands in where there is no reading
 
     def __post_init__(self) -> None:
+        expect_numbers(self.low, self.span, self.usual)
         for array in (self.source, self.state, self.low, self.span, self.usual):
             expect(array, self.source.size)
 

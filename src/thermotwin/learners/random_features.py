@@ -9,7 +9,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from thermotwin.core.arrays import Floats, expect
+from thermotwin.core.arrays import Floats, expect, expect_numbers
 
 Activation = Literal["hardlim", "sigmoid", "sine"]
 ACTIVATIONS: tuple[Activation, ...] = get_args(Activation)
@@ -28,6 +28,7 @@ class RandomNetwork:
     output: Floats  # β
 
     def __post_init__(self) -> None:
+        expect_numbers(self.weights, self.biases, self.output)
         expect(self.weights, None, self.biases.size)
         expect(self.biases, self.biases.size)
         expect(self.output, self.biases.size + self.linked * len(self.weights), None)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from thermotwin.core.arrays import Floats, expect
+from thermotwin.core.arrays import Floats, expect, expect_numbers
 from thermotwin.learners.forest import Forest
 from thermotwin.learners.network import Network
 from thermotwin.learners.random_features import RandomNetwork
@@ -24,6 +24,7 @@ class Stack:
     penalty: float = 0.0  # the λ that gave the weights
 
     def __post_init__(self) -> None:
+        expect_numbers(self.weights)
         expect(self.weights, None, len(self.members))
 
     @classmethod

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from thermotwin.core.arrays import Floats, Ints, expect
+from thermotwin.core.arrays import Floats, Ints, expect, expect_numbers
 from thermotwin.core.progress import Progress, silent
 from thermotwin.core.roles import Roles
 from thermotwin.core.rows import Rows
@@ -33,6 +33,7 @@ NEIGHBOURS = 7  # signals beside the sensor's own, chosen by what they add
 ALWAYS_KEPT = 6  # a machine with no more causes than this keeps them all
 SHORTLIST = 4
 MOST_THREADS = 8
+MANY_SENSORS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,8 @@ class Sensor:
     blend: Blend
 
     def __post_init__(self) -> None:
+        expect(self.columns, None)
+        expect(self.levels, None)
         expect(self.blend.scale, len(self.columns) + len(self.levels))
 
 
@@ -54,6 +57,7 @@ class LagPredictor:
     sensors: tuple[Sensor, ...]
 
     def __post_init__(self) -> None:
+        expect_numbers(self.leads)
         for sensor in self.sensors:
             expect(np.append(sensor.columns, sensor.levels), None, below=self.memory.width)
             expect(sensor.blend.intercept, len(self.leads))
@@ -77,7 +81,7 @@ def fit(logs: Sequence[Rows], roles: Roles, horizon_s: float, *, seed: int = 0, 
     daily = max(lengths) * period_s >= RHYTHM_NEEDS_S
     memory = Memory(*signals_of(logs, roles, roles.temperatures + roles.causes), lags_s, count * daily)
 
-    picks = list(zip(logs, spread_origins(lengths, BACKTEST_ORIGINS), strict=True))
+    picks = list(zip(logs, spread_origins(lengths, _most_origins(count)), strict=True))
     features = np.concatenate([features_at(memory, rows, origins) for rows, origins in picks])
     latest = _latest(memory, features, count)[:, None]
     changes = np.concatenate([outcomes(rows, origins, leads, count) for rows, origins in picks]) - latest
@@ -101,6 +105,11 @@ def fit(logs: Sequence[Rows], roles: Roles, horizon_s: float, *, seed: int = 0, 
     predicted += latest
     backtests = [Backtest(origins, predicted[log == number]) for number, (_, origins) in enumerate(picks)]
     return Trained(LagPredictor(memory, leads, sensors), backtests)
+
+
+def _most_origins(sensors: int) -> int:
+    """The backtest holds every sensor at every lead and origin, so very many sensors get fewer origins."""
+    return int(BACKTEST_ORIGINS * np.clip(MANY_SENSORS / sensors, 0.25, 1))
 
 
 def _in_threads(learn: Callable[[int], Sensor], count: int, progress: Progress) -> tuple[Sensor, ...]:

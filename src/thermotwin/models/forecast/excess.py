@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from thermotwin.core.arrays import Bools, Floats, expect
+from thermotwin.core.arrays import Bools, Floats, expect, expect_numbers
 from thermotwin.core.kernels import kernel
 from thermotwin.core.rows import Rows
 from thermotwin.models.forecast.predictor import GAP_STEPS
@@ -43,6 +43,7 @@ class Tracker:
     usual_rate: Floats
 
     def __post_init__(self) -> None:
+        expect_numbers(self.jump_c, self.spread_c, self.usual_c, self.usual_rate)
         for array in (self.jump_c, self.spread_c, self.usual_c, self.usual_rate):
             expect(array, len(self.jump_c))
 

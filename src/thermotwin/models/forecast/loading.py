@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from thermotwin.core.arrays import Floats, Ints, expect
+from thermotwin.core.arrays import Floats, Ints, expect, expect_numbers
 from thermotwin.core.forecast import COVERAGE
 from thermotwin.learners.curves import Samples, ridge
 from thermotwin.models.forecast.intervals import LEAST_C, reach
@@ -29,6 +29,7 @@ class Loading:
     plan_reach_c: Floats
 
     def __post_init__(self) -> None:
+        expect_numbers(self.slopes)
         expect(self.reach_c, None, None)
         expect(self.slopes, None, *self.reach_c.shape)
         expect(self.plan_weights, len(SWAP), *self.reach_c.shape)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from thermotwin.core.arrays import Floats, Ints, expect
+from thermotwin.core.arrays import Floats, Ints, expect, expect_numbers
 from thermotwin.core.errors import InputError
 from thermotwin.core.roles import Roles
 from thermotwin.core.rows import Rows
@@ -35,6 +35,7 @@ class LoadResponse:
     error_c: Floats  # cross-validated RMS
 
     def __post_init__(self) -> None:
+        expect_numbers(self.slopes, self.intercept)
         expect(self.slopes, self.memory.width, len(self.intercept))
         expect(self.error_c, len(self.intercept))
 

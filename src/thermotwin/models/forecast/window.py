@@ -24,6 +24,10 @@ class Window:
     steps: int
     step_s: float
 
+    def __post_init__(self) -> None:
+        if not (self.steps > 0 and 0 < self.step_s < np.inf):
+            raise ValueError(f"a window cannot have {self.steps} steps of {self.step_s} s")
+
     def start(self) -> Recent:
         return Recent(np.empty(0))
 
