@@ -1,3 +1,4 @@
+import os
 import sqlite3
 import time
 
@@ -39,6 +40,18 @@ def test_readings_come_back_exactly_across_changes_of_channels_and_units(tmp_pat
     np.testing.assert_allclose(log["a"], [74.12, np.nan, 212.0])
     np.testing.assert_array_equal(log["new"], [np.nan, np.nan, 0.1])
     assert log.units == {"a": "°F", "new": "°F", "old": "°C"}
+
+
+def test_a_history_can_be_read_from_a_full_disk(thermotwin, tmp_path):
+    resource = pytest.importorskip("resource")
+    record(data := tmp_path / "odd ?#% name", [0, 1], {"a": [23.4, 23.5]})
+    result = thermotwin(
+        *("export", data, "--output", tmp_path / "saved.csv"),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),  # too little for SQLite's index
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
+    )
+    assert result.returncode == 0, result.stderr
+    assert "23.5" in (tmp_path / "saved.csv").read_text("utf-8")
 
 
 def test_a_clock_that_steps_back_overwrites_nothing(tmp_path):

@@ -40,6 +40,8 @@ PRAGMA user_version = {SCHEMA_VERSION};
 COMMIT;
 """
 
+_NO_SIDE_FILES = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_FULL)
+
 Stored = TypeVar("Stored")
 
 
@@ -49,8 +51,18 @@ def connect(folder: Path, *, create: bool = False) -> sqlite3.Connection | None:
     if not create and not path.is_file():
         return None
     try:
-        connection = sqlite3.connect(path, timeout=5.0, isolation_level=None, check_same_thread=False)
-        version = connection.execute("PRAGMA user_version").fetchone()[0]
+        try:
+            connection, version = _open(path.as_uri())
+        except sqlite3.OperationalError as error:
+            # On a full or read-only disk SQLite cannot make its side files. With no journal, the file is all there is.
+            journal = path.with_name(f"{FILE_NAME}-wal")
+            if (
+                create
+                or error.sqlite_errorcode & 0xFF not in _NO_SIDE_FILES
+                or (journal.exists() and journal.stat().st_size)
+            ):
+                raise
+            connection, version = _open(f"{path.as_uri()}?immutable=1")
         if version == 0 and create:
             connection.execute("PRAGMA journal_mode = WAL")
             connection.executescript(_SCHEMA)
@@ -66,6 +78,12 @@ def connect(folder: Path, *, create: bool = False) -> sqlite3.Connection | None:
     except sqlite3.Error as error:
         raise InputError(f"Cannot open {path}: {error}. Check the file, its permissions and the free space.") from error
     return connection
+
+
+def _open(uri: str) -> tuple[sqlite3.Connection, int]:
+    """And its schema version."""
+    connection = sqlite3.connect(uri, timeout=5.0, isolation_level=None, check_same_thread=False, uri=True)
+    return connection, connection.execute("PRAGMA user_version").fetchone()[0]
 
 
 @contextmanager
