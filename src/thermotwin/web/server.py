@@ -35,6 +35,7 @@ def serve(site: Site, listening: Listening, ready: Callable[[str], None]) -> Non
         ssl_certfile=listening.certificate,
         ssl_keyfile=listening.key,
         proxy_headers=listening.behind_proxy,
+        lifespan="off",  # the app has none, and a second signal would cancel it with a traceback
         log_level="warning",
         server_header=False,
         timeout_graceful_shutdown=3,
