@@ -9,6 +9,8 @@ import numpy as np
 
 from thermotwin.core.arrays import Floats
 from thermotwin.core.clock import Clock, duration_text
+from thermotwin.core.errors import InputError
+from thermotwin.core.names import ByName, match
 from thermotwin.core.units import scale_of
 
 COVERAGE = 0.9  # the share of outcomes that lie between `low` and `high`
@@ -61,7 +63,9 @@ class Forecast:
 
     def time_to_limit(self, name: str, limit: float | None = None) -> TimeToLimit:
         """For this limit, or the one that the model keeps."""
-        level = self.limits[name] if limit is None else limit
+        if limit is None and not match([name], self.limits):
+            raise InputError(f"The model keeps no limit for {name!r}. Give one, as in time_to_limit({name!r}, 65).")
+        level = ByName(self.limits)[name] if limit is None else limit
         curves = (self.high[name], self.mean[name], self.low[name])
         return TimeToLimit(*(first_crossing(self.leads, curve, level) for curve in curves))
 
@@ -70,7 +74,7 @@ class Forecast:
         scales = {name: scale_of(units.get(name, "")) for name in self.mean}
 
         def convert(celsius: dict[str, Any]) -> dict[str, Any]:
-            return {name: scale.from_celsius(celsius[name]) for name, scale in scales.items() if name in celsius}
+            return ByName({name: scales[name].from_celsius(celsius[name]) for name in scales if name in celsius})
 
         return replace(
             self,

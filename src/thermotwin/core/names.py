@@ -5,8 +5,11 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import product
+from typing import TypeVar
 
 from thermotwin.core.units import TEMPERATURE_SCALES
+
+Value = TypeVar("Value")
 
 # U+FFFD is what is left of a degree sign that some earlier program decoded wrongly; "Â°" is another such wreck.
 _DEGREE = r"(?:Â?[°º˚∘�]|deg(?:rees?|\.)?[ _]?|grad[ _]?)"
@@ -144,6 +147,15 @@ def _same_quantity(one: str, other: str) -> bool:
     """Temperatures are converted, but nothing else is: 'Power (kW)' must not stand in for 'Power (W)'."""
     units = {split_unit(name)[1] for name in (one, other)} - {""}
     return len({unit.casefold() for unit in units}) < 2 or units <= TEMPERATURE_SCALES.keys()
+
+
+class ByName(dict[str, Value]):
+    """Values by channel. `["t_out"]` finds "t_out (°C)", as it does in a log."""
+
+    def __missing__(self, name: str) -> Value:
+        if found := match([str(name)], self):
+            return self[found[str(name)]]
+        raise KeyError(f"{name!r} is not among {listed(self) or 'these channels, of which there are none'}")
 
 
 def distinct(names: Iterable[str]) -> list[str]:

@@ -9,16 +9,20 @@ from numpy.typing import NDArray
 from thermotwin.core.arrays import Bools, Floats
 from thermotwin.core.event import Event
 from thermotwin.core.log import Log
+from thermotwin.core.names import ByName
 from thermotwin.core.roles import Roles
 
 
 @dataclass(frozen=True, eq=False)
 class Diagnosis:
-    """Mappings are keyed by the model's channel names."""
+    """What was found in a log, and a value for each of its rows.
+
+    Mappings are keyed by the model's channel names, and `[name]` needs no unit.
+    """
 
     log: Log  # the diagnosed readings of the model's channels; a channel that the file lacks is all NaN
-    roles: Roles
-    limits: dict[str, float]
+    roles: Roles  # what each channel is to the model
+    limits: dict[str, float]  # high limits
     events: list[Event]  # in the order raised
     estimates: dict[str, Floats]  # each temperature's virtual sensor
     bands: dict[str, Floats]  # how far a reading may lie from its estimate before it is suspect
@@ -26,6 +30,10 @@ class Diagnosis:
     quality: dict[str, NDArray[np.int8]]  # a `Quality` for each validated reading
     unfamiliar: Bools  # rows under conditions that the healthy logs never showed
     remarks: list[str]  # worth knowing, but no alarm
+
+    def __post_init__(self) -> None:
+        for series in ("limits", "estimates", "bands", "validated", "quality"):
+            object.__setattr__(self, series, ByName(getattr(self, series)))
 
 
 class Update(NamedTuple):
