@@ -47,6 +47,17 @@ def test_a_forecaster_is_learnt_only_when_something_asks_for_one(folder):
     assert tt.fit(log, forecaster="default").horizon_s > 0
 
 
+def test_results_are_looked_up_without_the_unit_in_a_channel_s_name(folder):
+    monitor, log = tt.load(folder / "loop.twin"), tt.read(folder / "fan.csv")
+    forecast, diagnosis = monitor.forecast(log), monitor.diagnose(log)
+    assert forecast.time_to_limit("t_out") == forecast.time_to_limit("t_out (°C)")
+    assert diagnosis.estimates["T_in"] is diagnosis.estimates["t_in (°C)"]
+    with pytest.raises(KeyError, match="t_in"):
+        forecast.mean["oil"]
+    with pytest.raises(InputError, match="no limit for 'oil'"):
+        forecast.time_to_limit("oil")
+
+
 def test_a_plan_and_a_what_if_agree(thermotwin, folder):
     (folder / "plan.csv").write_text("seconds,power\n0,1400\n1000,0\n")
 
@@ -58,6 +69,23 @@ def test_a_plan_and_a_what_if_agree(thermotwin, folder):
     full = outlet("--set", "power=1400")
     assert outlet("--plan", "plan.csv") == pytest.approx(full)
     assert full[-1] > outlet("--set", "power=0")[-1] + 10
+
+
+@pytest.mark.parametrize(
+    ("plan", "status", "message"),
+    [
+        ("seconds,power,fan_sped\n0,1400,0\n100,0,0\n", 0, "fan_sped is not used"),
+        ("seconds,power\n0,n/a\n100,700\n200,0\n", 0, "no number for power at 0 s"),
+        ("seconds,power,ambient\n0,,20\n100,,21\n", 2, "no number for power"),
+        ("time,power\n10:00:00,1400\n10:02:00,0\n", 2, "the forecast ends at 400 s"),
+        ("time,power\n2026-03-13 10:00,1400\n2026-03-13 10:02,0\n", 2, "the log has none"),
+    ],
+)
+def test_no_part_of_a_plan_is_passed_over_in_silence(thermotwin, folder, tmp_path, plan, status, message):
+    (tmp_path / "plan.csv").write_text(plan)
+    result = thermotwin("forecast", "healthy.csv", "--model", "loop.twin", "--plan", tmp_path / "plan.csv", cwd=folder)
+    assert result.returncode == status
+    assert message in result.stderr
 
 
 @pytest.mark.parametrize(

@@ -133,12 +133,12 @@ def test_the_interval_widens_on_a_day_that_is_harder_to_forecast(default):
 def test_a_log_of_a_few_horizons_gives_no_overconfident_interval():
     def coverage(seed):
         rows = plant(seed, 600)
-        ends = np.arange(240, 330, 3)
-        made = forecasts(fit_forecaster([part(rows, 0, 240)], ROLES, HORIZON_S), rows, ends)
+        ends = np.arange(180, 270, 3)
+        made = forecasts(fit_forecaster([part(rows, 0, 180)], ROLES, HORIZON_S), rows, ends)
         outcomes = zip(made, rows.values[ends + 29, 0], strict=True)
         return np.mean([one.low["t"][-1] <= true <= one.high["t"][-1] for one, true in outcomes])
 
-    assert np.mean([coverage(seed) for seed in range(10)]) > 0.8
+    assert np.mean([coverage(seed) for seed in range(12)]) > 0.8
 
 
 def test_a_plan_beyond_the_healthy_loads_widens_the_interval(default):

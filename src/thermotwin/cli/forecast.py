@@ -52,8 +52,32 @@ class Loads:
         if self.plan and held:
             raise InputError("Give --plan or --set, not both. A plan can hold a column at one value.")
         if self.plan:
-            return read(self.plan, remark=remark)
+            return _checked(read(self.plan, remark=remark), monitor)
         return Log(np.zeros(1), {name: np.array([value]) for name, value in held.items()}) if held else None
+
+
+def _checked(plan: "Log", monitor: "Monitor") -> "Log":
+    """A load that is missed in a plan would keep its present value, and the forecast would not show it."""
+    import numpy as np
+
+    from thermotwin.core.names import listed, match
+
+    planned, inputs = match(plan.columns, monitor.roles.causes), listed(monitor.roles.causes) or "none"
+    if planned and (others := [name for name in plan.columns if name not in planned]):
+        remark(f"The plan's {listed(others)} is not used: the model's inputs are {inputs}.")
+    for name in planned:
+        if (blank := np.isnan(plan[name])).all():
+            raise InputError(f"{plan.source} gives no number for {name}. Fill in that column, or remove it.")
+        if blank.any():
+            remark(
+                f"The plan has no number for {name} at {plan.clock.text(plan.time[blank][0])}: the one before holds."
+            )
+    if not plan.clock.dated and plan.time.min() >= (monitor.horizon_s or math.inf):
+        raise InputError(
+            f"{plan.source} begins {plan.time.min():g} s after the last row, and the forecast ends at "
+            f"{monitor.horizon_s:g} s. Write its times as seconds after that row, or with their dates."
+        )
+    return plan
 
 
 @dataclass
@@ -127,10 +151,14 @@ def command(
     with progress() as shown:
         monitor, chunks = job.opened(monitor, shown)
         forecast = monitor.forecast(cut(chunks), future)
+    if future and future.clock.dated and not forecast.clock.dated:
+        raise InputError("The plan has dates, and the log has none. Write its times as seconds after the last row.")
     given = "the planned load" if future else "the load going on as it usually does"
-    summary = f"From {forecast.clock.text(forecast.origin)}, with {given}. {forecast_answer(forecast)}".rstrip()
+    summary = f"From {forecast.clock.text(forecast.origin)}, with {given}."
     sections = forecast_sections(forecast, cut.readings(monitor, forecast.origin) if report else None)
-    show("Forecast", summary, sections, report, forecast.to_dict() if as_json else None)
+    if (answer := forecast_answer(forecast)) and not as_json:
+        print(answer)
+    show(answer or "Forecast", summary, sections, report, forecast.to_dict() if as_json else None)
     if output:
         _write(output, forecast)
     raise typer.Exit(int(any(forecast.time_to_limit(name).expected_s < math.inf for name in forecast.limits)))
