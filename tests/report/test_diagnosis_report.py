@@ -133,6 +133,12 @@ def test_results_show_in_a_notebook_as_tables_and_plots(browse, tmp_path):
     assert np.array_equal(results[3].to_pandas()["t_out"]["mean"], results[3].mean["t_out"])
 
 
+def test_a_notebook_gathers_many_events_into_findings(large):
+    repeats = [replace(large.events[0], number=n, raised=large.events[0].raised + n) for n in range(20)]
+    html = notebook.diagnosis_html(replace(large, events=repeats))
+    assert "20 times from" in html.split("<iframe")[0]
+
+
 def test_results_become_pandas_tables_on_the_log_s_clock(large, monkeypatch):
     frame, events = to_pandas(large)[ODD_NAME], to_pandas([*large.events, replace(large.events[0], end=None)])
     assert list(frame.columns) == ["reading", "estimate", "band", "validated", "quality"]

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from thermotwin.diagnosis.monitor import Monitor
 
 MOST_PLOTS = 4
-MOST_EVENTS = 50
+MOST_EVENTS = 8  # more are shown as findings, so that the plots stay in sight
 MOST_LINES = 8  # in one plot
 
 
@@ -67,9 +67,11 @@ def diagnosis_html(diagnosis: Diagnosis) -> str:
     plots = [report["timeline"]] if report["timeline"] else []
     for channel in report["evidence"]:
         plots.append(channel.plot.update_layout(title={"text": literal(channel.name), "x": 0.01}, margin={"t": 72}))
-    blocks = [report["scope"], *([events_table(events[:MOST_EVENTS])] if events else []), *report["notes"]]
+    blocks = [report["scope"], *([events_table(events)] if 0 < len(events) <= MOST_EVENTS else []), *report["notes"]]
     if events[MOST_EVENTS:]:
-        blocks.append(f"These are the first {MOST_EVENTS} of {len(events)} events.")
+        findings = [finding for headline in report["conclusion"] for finding in headline.findings]
+        rows = [(finding.worst.verdict, finding.title, finding.when) for finding in findings]
+        blocks[1:1] = [Table(("Verdict", "Finding", "When"), rows), f"`.events` lists all {len(events)} events."]
     return _html([*map(str, report["conclusion"])], blocks, plots)
 
 
