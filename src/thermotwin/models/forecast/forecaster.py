@@ -112,11 +112,13 @@ class Forecaster:
         The predictor is costly, so a peak that is sure to stay below `above_c` is only bounded from above.
         """
         readings, following = moments.tracks[..., READING], self.tracker.following(moments.tracks)[:, None]
-        faulty = usual = self.loading.usual(moments.loads)
-        if following.any():
-            _, likely, most = self.tracker.growth(moments.tracks, self.predictor.leads)
-            faulty = _no_relief(usual) + _mix(likely, most, following == 1)
-        peaks = readings + _mix(usual + self.headroom_c, faulty, following).max(axis=1)
+        faulty = self.loading.usual(moments.loads)
+        bounds = faulty + self.headroom_c
+        if (few := following.any(axis=(1, 2))).any():
+            _, likely, most = self.tracker.growth(moments.tracks[few], self.predictor.leads)
+            faulty[few] = _no_relief(faulty[few]) + _mix(likely, most, following[few] == 1)
+            bounds[few] = _mix(bounds[few], faulty[few], following[few])
+        peaks = readings + bounds.max(axis=1)
         if (near := ((peaks >= above_c) & (following[:, 0] < 1)).any(axis=1)).any():
             changes = _mix(self._changes(moments.at(near)), faulty[near], following[near])
             peaks[near] = readings[near] + changes.max(axis=1)
