@@ -73,6 +73,8 @@ def test_roles_and_limits_need_no_device(tmp_path):
         ("period_s = 0.5", "format_version = 2\nnew_key = 1", "newer thermotwin"),
         ('heats = "t1"', 'heats = "t2"', "channels.u1: it heats 't2'"),
         ("range = [0, 25]", "range = [25, 0]", "channels.u1.range"),
+        ("range = [0, 25]", "range = [0, 5e-324]", "channels.u1.range"),
+        ("[devices.rack]", "[control]\nramp_per_min = 1e-300\n[devices.rack]", "at least 1e-15"),
         ("register = 0", "", "channels.t1: a channel on a Modbus device needs a register"),
         ("register = 0", 'register = 0\ntopic = "a"', "topic means nothing"),
         ("scale = 0.1", "scale = 0", "scale cannot be 0"),

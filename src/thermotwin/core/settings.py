@@ -10,18 +10,25 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, Strict, Valid
 
 from thermotwin.core.errors import InputError
 
+SMALLEST = 1e-15  # of what is squared and divided by
 MOST_PROBLEMS_SHOWN = 8
 
 
 def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
-    if pair[0] >= pair[1]:
+    if pair[1] - pair[0] < SMALLEST:
         raise ValueError("write [lowest, highest], with the first below the second")
     return pair
 
 
+def _divisible(number: float) -> float:
+    if number < SMALLEST:
+        raise ValueError(f"it must be at least {SMALLEST:g}")
+    return number
+
+
 # Strict, so that `true` and "150" are not taken for numbers.
 Number = Annotated[float, Strict(), Field(ge=-1e15, le=1e15)]
-Positive = Annotated[Number, Field(gt=0)]
+Positive = Annotated[Number, Field(gt=0), AfterValidator(_divisible)]
 Seconds = Annotated[Number, Field(ge=0, le=1e8)]
 Whole = Annotated[int, Strict()]
 Flag = Annotated[bool, Strict()]
