@@ -5,14 +5,20 @@ import shutil
 import signal
 import sqlite3
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
-from live import HEATING, ask, bench, eventually, output, running, started
+from live import HEATING, PATIENCE_S, ask, bench, eventually, output, running, started
 
 from thermotwin.core.errors import DeviceError
+from thermotwin.core.request import Request
 from thermotwin.devices.served import serve
+from thermotwin.historian import stop_switch
 from thermotwin.historian.history import History
+from thermotwin.historian.logs import read_history
+from thermotwin.historian.writer import HistoryWriter
 from thermotwin.machines.block import Block
 from thermotwin.runtime import loop, session
 from thermotwin.runtime.run import run
@@ -31,8 +37,18 @@ def test_a_stop_gets_through_a_history_that_takes_no_request(thermotwin, tmp_pat
         db.execute("DROP TRIGGER no_room")
         db.close()
         eventually(lambda: ("stop switch", "on", "off") in [(c.who, c.old, c.new) for c in history.audit()])
-        eventually(lambda: ask(history, "start").outcome == "applied")
-        eventually(lambda: output(memory))
+
+
+def test_a_start_that_lay_in_the_history_does_not_undo_a_later_stop(tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "EXPIRY_S", PATIENCE_S)
+    with bench() as (asset, memory, _), running(asset, tmp_path, enable_heaters=True) as history:
+        with monkeypatch.context() as patch:
+            patch.setattr(HistoryWriter, "take_requests", lambda self: [])
+            for _ in range(2):  # the switch works more than once
+                assert stop_switch.press(tmp_path, PATIENCE_S)
+                number = history.submit(Request("start", "tester"), PATIENCE_S)
+        eventually(lambda: history.answer(number).outcome == "refused")
+        assert output(memory) == 0
 
 
 def test_heat_trips_once_nobody_could_stop_it(tmp_path, monkeypatch):
@@ -105,3 +121,18 @@ def test_a_signal_that_would_abandon_the_outputs_ends_the_run(tmp_path, name):
             process.send_signal(getattr(signal, name))
             assert process.wait(120) == 0
         assert output(memory) == 0
+
+
+@pytest.mark.parametrize("step_s", [-86400, 86400])
+def test_a_jump_of_the_clock_neither_ends_the_heat_nor_keeps_a_stop_out(tmp_path, monkeypatch, step_s):
+    offset_s, wall = [0], time.time
+    monkeypatch.setattr(time, "time", lambda: wall() + offset_s[0])
+    monkeypatch.setattr(session, "PolledPlant", partial(session.PolledPlant, wall=time.time))
+    with bench() as (asset, memory, _), running(asset, tmp_path, **HEATING) as history:
+        eventually(lambda: output(memory))
+        offset_s[0] = step_s
+        eventually(lambda: any(change.action == "clock" for change in history.audit()))
+        eventually(lambda: history.status().live and history.status().heating)
+        assert ask(history, "stop").outcome == "applied"
+        eventually(lambda: output(memory) == 0)
+    assert len(read_history(tmp_path)) == History(tmp_path).status().periods

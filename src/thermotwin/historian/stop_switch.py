@@ -18,11 +18,12 @@ def is_armed(folder: Path) -> bool:
 
 def press(folder: Path, patience_s: float) -> bool:
     """True once a run has stopped its heat. If none answers in time, the switch stays pressed."""
-    with suppress(OSError):
+    try:
         (folder / ARMED).replace(folder / PRESSED)
+    except OSError:
+        if not os.access(folder / PRESSED, os.F_OK):  # or someone else has just pressed it
+            return False
     deadline = time.monotonic() + patience_s
-    if not os.access(folder / PRESSED, os.F_OK):
-        return False
     while time.monotonic() < deadline:
         if is_armed(folder):
             return True

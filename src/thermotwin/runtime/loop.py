@@ -58,7 +58,7 @@ class Loop:
         self._entries: list[Entry] = []
         self._errands: list[Errand] = []
         self._periods = self._overruns = 0
-        self._overrun_share = self._status_due = 0.0
+        self._overrun_share = self._status_due = self._no_start_until = 0.0
 
     def begin(self) -> None:
         self._write()  # so that the first row finds the heaters at a known command: off
@@ -98,12 +98,17 @@ class Loop:
     def serve_requests(self) -> None:
         while self.sample and not self._recorder.requests.empty():
             number, request = self._recorder.requests.get()
-            self._entries.append(Reply(number, self.serve(request)))
+            if request.action == "start" and time.monotonic() < self._no_start_until:
+                answer = Answer("refused", "The heat was stopped a moment ago, maybe after this request. Ask again.")
+            else:
+                answer = self.serve(request)
+            self._entries.append(Reply(number, answer))
 
     def heed(self, switch: StopSwitch) -> None:
         """Heat that nobody could stop does not stay on."""
         if switch.pressed.is_set():
             self.serve(Request("stop", "stop switch", text="The history did not take the request."))
+            self._no_start_until = time.monotonic() + EXPIRY_S  # an earlier start may still lie in the history
             switch.pressed.clear()
         elif self.heat.heating and switch.unusable_s > EXPIRY_S:
             self.heat.latch(UNSTOPPABLE)
