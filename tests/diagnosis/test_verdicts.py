@@ -156,3 +156,8 @@ def test_watched_channels_raise_an_anomaly(later):
     [event] = monitor.diagnose(spoil(with_pressure(later, 1), ONSET, pressure=lambda true: true - 8)).events
     assert said([event]) == [("undetermined", "anomaly", "pressure")]
     assert ONSET < event.raised < ONSET + 15
+
+    overheated = spoil(spoil(with_pressure(later, 1), ONSET, **ALL_HOT), 2500, pressure=lambda true: true + 8)
+    [event] = monitor.diagnose(overheated).events
+    assert event.kind == "overheating"
+    assert event.evidence.count("pressure is off its normal too.") == 1

@@ -107,12 +107,21 @@ class Narrator:
         standing = self.ledger.standing.get(key)
         if not odd or (self.parts and (standing is None or standing.verdict != "equipment")):
             self.ledger.end(key, moment.time)
+            for part in self.parts if odd else ():
+                self._mention(part, [self.roles.channels[channel] for channel in odd])
             return
         event = self.wording.watched(odd, moment)
         if standing is None or (standing.verdict, event.verdict) == ("undetermined", "equipment"):
             self.ledger.raise_(key, event)
         elif more := [name for name in event.channels if name not in standing.channels]:
             self._amend(key, channels=(*standing.channels, *more), evidence=event.evidence)
+
+    def _mention(self, key: Hashable, watched: list[str]) -> None:
+        evidence = self.ledger.standing[key].evidence
+        for name in watched:
+            if (sentence := f" {name} is off its normal too.") not in evidence:
+                evidence, self.first_evidence[key] = evidence + sentence, self.first_evidence[key] + sentence
+        self._amend(key, evidence=evidence)
 
     def _raise(self, key: Hashable, event: Event) -> None:
         self.first_evidence[key] = event.evidence

@@ -61,7 +61,11 @@ class Wording:
             kind, evidence = "open", f"{name} gives no reading{self._expected(channel, moment, ';')}."
         elif state["sign"] == signs.RAILED:
             low, high = (scale.level(self.normal.channels[channel][end]) for end in ("low", "high"))
-            how = f"It got there in one step of {scale.difference(abs(state['entry']))}. " if state["entry"] else ""
+            how = (
+                f"It got there in one step of {scale.difference(abs(state['entry']))}. "
+                if abs(state["entry"]) > abs(size) / 2
+                else ""
+            )
             kind, evidence = "open", f"{opening} {how}In the healthy logs it stayed between {low} and {high}."
         elif state["sign"] == signs.STUCK:
             kind, evidence = "stuck", f"{opening} It has not changed for {duration_text(state['frozen_s'])}"
