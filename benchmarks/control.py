@@ -6,14 +6,13 @@ With a file name as its argument, it also draws the plot of docs/heater-paper.md
 import itertools
 import shutil
 import sys
-import time
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from scipy.optimize import differential_evolution
 
-from thermotwin.control import Gains, design
+from benchmarks.measure import table
 from thermotwin.core.asset import Asset
 from thermotwin.machines.block import HEATERS, Block, commissioning, steady
 from thermotwin.machines.machine import record
@@ -29,9 +28,9 @@ CORNERS = list(itertools.product((0.7, 1.3), (0.7, 1.3), (0.55, 1.45)))  # gain,
 BEST = "best-tuned PID"
 
 
-def changed(asset: Asset, table: str, **keys: float) -> Asset:
+def changed(asset: Asset, part: str, **keys: float) -> Asset:
     tables = asset.to_table()
-    tables["channels"]["u"][table] = tables["channels"]["u"].get(table, {}) | keys
+    tables["channels"]["u"][part] = tables["channels"]["u"].get(part, {}) | keys
     return Asset.from_table(tables)
 
 
@@ -56,7 +55,7 @@ def wrong_plant(gain: float, time_constant: float, delay: float) -> Modelled:
     return machine_of(changed(paper_asset(), "process", **keys), seed=0)
 
 
-def row(label: str, asset: Asset, name: str) -> tuple[Outcome, str]:
+def row(label: str, asset: Asset, name: str) -> tuple[Outcome, list[str]]:
     (outcome,) = compare(asset, [name], CYCLES, hold_s=HOLD_S, band=BAND)
     worst = max(
         step.overshoot
@@ -65,18 +64,8 @@ def row(label: str, asset: Asset, name: str) -> tuple[Outcome, str]:
     )
     cells = [f"{step.settling_s:.0f}".replace("inf", "never") for step in outcome.steps]
     cells += [f"{max(step.overshoot for step in outcome.steps):.2f}", f"{worst:.2f}", f"{outcome.chatter:.2f}"]
-    cells += ["" if outcome.pid_share is None else f"{outcome.pid_share:.0%}", f"{step_us(name):.0f}"]
-    return replace(outcome, controller=label), f"| {label} | {' | '.join(cells)} |"
-
-
-def step_us(name: str) -> float:
-    zone = network_of(paper_asset()).zones[0]
-    controller = design(zone, period=0.5, limits=(0, 25), controller=name, gains=Gains(5, 100, 3))
-    readings = np.random.default_rng(0).normal(100, 0.05, 20_000).tolist()
-    began = time.process_time()
-    for reading in readings:
-        controller.step(100, reading)
-    return (time.process_time() - began) / len(readings) * 1e6
+    cells += ["" if outcome.pid_share is None else f"{outcome.pid_share:.0%}"]
+    return replace(outcome, controller=label), [label, *cells]
 
 
 def on_the_block() -> str:
@@ -116,13 +105,12 @@ def main() -> None:
     entries = [(f"`{name}`", paper_asset(), name) for name in NAMES]
     entries.insert(1, (BEST, tuned, "pid"))
     outcomes, lines = zip(*(row(*entry) for entry in entries), strict=True)
-    steps = " | ".join(f"to {setpoint}, s" for setpoint in CYCLES)
-    print(f"| Controller | {steps} | Overshoot, °C | On wrong models, °C | Chatter, V | PID's share | µs a step |")
-    print("| --- " * (len(CYCLES) + 6) + "|")
-    print(f"| Full heat, or none | {' | '.join(f'{step.limit_s:.0f}' for step in outcomes[0].steps)} | | | | | |")
-    print(*lines, sep="\n")
+    steps = [f"to {setpoint}, s" for setpoint in CYCLES]
+    others = ["Overshoot, °C", "On wrong models, °C", "Chatter, V", "PID's share"]
+    limits = ["Full heat, or none", *(f"{step.limit_s:.0f}" for step in outcomes[0].steps), *[""] * len(others)]
+    table(["Controller", *steps, *others], [limits, *lines])
     loop = tuned.channels["u"].loop
-    print(f"\nThe {BEST}: kp {loop.kp:.3g}, ti {loop.ti_s:.4g} s, td {loop.td_s:.2g} s.")
+    print(f"The {BEST}: kp {loop.kp:.3g}, ti {loop.ti_s:.4g} s, td {loop.td_s:.2g} s.")
     print(on_the_block())
     if sys.argv[1:]:
         draw([replace(each, controller=each.controller.strip("`")) for each in outcomes], sys.argv[1])

@@ -6,8 +6,7 @@ They run on the simulated cooling loop, and on a BMW i3's coolant loop where THE
 
 import os
 import sys
-import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import thermotwin as tt
+from benchmarks.measure import table
 from thermotwin.core.roles import Roles
 from thermotwin.diagnosis.intake import rows_of
 from thermotwin.evaluation.fault_trials import Stretch, in_alarm, naming
@@ -84,12 +84,6 @@ def car(folder: Path) -> Rig:
     inlet, outlet = (f"Temperature Coolant Heater {end} [°C]" for end in ("Inlet", "Outlet"))
     inputs = ["Heating Power LIN [W]", "Ambient Temperature [°C]", "Velocity [km/h]"]
     return Rig("Car", trips(3, 17, 20, 27), trips(28, 35), *trips(37), inlet, outlet, inputs, {"inputs": inputs})
-
-
-def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    for row in (headings, ["---"] * len(headings), *rows):
-        print("|", " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row), "|")
-    print(flush=True)
 
 
 def learners(rig: Rig) -> None:
@@ -182,22 +176,12 @@ def second_level(rig: Rig) -> None:
     table(("RMSE (°C)", "Second level", "Last value"), rows)
 
 
-def latency(rig: Rig) -> None:
-    log, stream = rig.later[0].rows(slice(3000)), rig.paper.stream()
-    rows = [{name: float(log[name][row]) for name in rig.paper.roles.channels} for row in range(len(log))]
-    stream.step(log.time[0], rows[0])
-    start = time.process_time()
-    for now, row in zip(log.time[1:], rows[1:], strict=True):
-        stream.step(now, row)
-    print(f"{rig.name}: a live step takes {1000 * (time.process_time() - start) / (len(log) - 1):.2f} ms.\n")
-
-
 def main(names: Sequence[str] = ()) -> None:
     folder = Path(os.environ.get("THERMOTWIN_DATA", "")) / "bmw-i3-heating"
     if not folder.is_dir():
         print(f"The car's tables are left out: there is no folder {folder}.\n")
     rigs = [cooling_loop(), *([car(folder)] if folder.is_dir() else [])]
-    for experiment in (learners, default_learner, faults, reweighting, second_level, latency):
+    for experiment in (learners, default_learner, faults, reweighting, second_level):
         for rig in rigs if experiment.__name__ in names or not names else ():
             experiment(rig)
 

@@ -12,6 +12,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.measure import table
 from thermotwin.core.request import Request
 from thermotwin.devices.served import Served, serve
 from thermotwin.historian.history import History
@@ -82,10 +83,10 @@ def heat_and_kill(run: Run, served: Served, rng: random.Random) -> tuple[float, 
 def rounds(count: int, seed: int = 0) -> list[Round]:
     rng, results = random.Random(seed), []
     with tempfile.TemporaryDirectory() as name, serve(Block(), period_s=PERIOD_S) as served:
-        folder, table = Path(name), served.asset(control={"setpoint": 100}).to_table()
-        for keys in table["channels"].values():
+        folder, tables = Path(name), served.asset(control={"setpoint": 100}).to_table()
+        for keys in tables["channels"].values():
             keys |= {"low_limit": 10, "alarm": {"off_delay_s": 0}} if keys["role"] == "temperature" else {}
-        (folder / "asset.toml").write_text(served.asset(**table).to_toml(), encoding="utf-8")
+        (folder / "asset.toml").write_text(served.asset(**tables).to_toml(), encoding="utf-8")
         run = Run(folder)
         for _ in range(count):
             killed, printed, tripped = heat_and_kill(run, served, rng)
@@ -109,11 +110,10 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=50)
     results = rounds(parser.parse_args().rounds)
     total = Round(*map(sum, zip(*results, strict=True)))
-    print("| Kills | History opened | Most readings lost | Alarms lost | Trips lost | Heat resumed |")
-    print("| --- | --- | --- | --- | --- | --- |")
-    print(
-        f"| {len(results)} | {total.opens} | {max(result.lost_s for result in results):.2f} s "
-        f"| {total.alarms_lost} of {total.alarms} | {total.trip_lost} of {total.tripped} | {total.resumed} |"
+    lost = (f"{max(each.lost_s for each in results):.2f} s", f"{total.alarms_lost} of {total.alarms}")
+    table(
+        ["Kills", "History opened", "Most readings lost", "Alarms lost", "Trips lost", "Heat resumed"],
+        [[len(results), total.opens, *lost, f"{total.trip_lost} of {total.tripped}", total.resumed]],
     )
 
 

@@ -1,13 +1,11 @@
-"""The dashboard under load: a trend over ten million stored readings, and 50 open pages beside a 10 Hz control loop."""
+"""The HTTP API: a trend over ten million stored readings, and calls and open pages beside a 10 Hz control loop."""
 
-import argparse
 import re
 import secrets
 import signal
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -19,22 +17,26 @@ import httpx
 import numpy as np
 import polars as pl
 
-import thermotwin as tt
+from benchmarks.inputs import block_model
+from benchmarks.measure import duration, peak_mib, repeated, seconds_of, table
 from thermotwin.core.asset import Asset
 from thermotwin.core.clock import Clock
+from thermotwin.formats.writer import csv_bytes
 from thermotwin.historian.history import History
 from thermotwin.historian.layout import Layout
 from thermotwin.historian.writer import HistoryWriter
-from thermotwin.machines.block import CURRENT, HEATERS, SENSORS, Block, commissioning
+from thermotwin.machines.block import SENSORS, Block, commissioning
 from thermotwin.machines.machine import record
 from thermotwin.web.accounts import Accounts
 
 CHANNELS, POINTS, START = 10, 1000, 1.7e9
-PERIOD_S = 0.1
+PERIOD_S, READINGS = 0.1, 10_000_000
+CROWDS = {1: 5.0, 50: 30.0}  # open pages, and for how many seconds
+UPLOADS = (1000, 100_000)  # rows
 
 
 @contextmanager
-def verb(*arguments: object) -> Iterator[subprocess.Popen]:
+def running(*arguments: object) -> Iterator[subprocess.Popen]:
     command = [sys.executable, "-m", "thermotwin", *map(str, arguments)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
         try:
@@ -50,19 +52,24 @@ def dashboard(data: Path) -> Iterator[Callable[[], httpx.Client]]:
     accounts = Accounts(data.with_suffix(".db"))
     accounts.add("bench", secrets.token_hex(), "operator", by="bench")
     headers = {"Authorization": f"Bearer {accounts.issue('bench', 'token', '', 86400, 'operator', by='bench')}"}
-    with verb("serve", data, "--accounts", accounts.path, "--port", 0) as server:
+    with running("serve", data, "--accounts", accounts.path, "--port", 0) as server:
         url = re.search(r"http\S+", server.stdout.readline())[0]
         yield partial(httpx.Client, base_url=url, headers=headers, timeout=120, trust_env=False, verify=False)
-
-
-def seconds_of(call: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    call()
-    return time.perf_counter() - began
+        if sys.platform == "linux":
+            print(f"The server's peak memory: {peak_mib(server.pid):.0f} MiB.\n")
 
 
 def fetch(client: httpx.Client, path: str, **query: object) -> float:
     return seconds_of(lambda: client.get(path, params=query).raise_for_status())
+
+
+def post(client: httpx.Client, path: str, **body: object) -> float:
+    return seconds_of(lambda: client.post(path, **body).raise_for_status())
+
+
+def usual(run: Callable[[], float]) -> str:
+    run()  # the first call may import or compile
+    return duration(statistics.median(repeated(run)))
 
 
 def store(folder: Path, rows: int) -> None:
@@ -87,19 +94,19 @@ def polars_trend(path: Path, start: float, end: float) -> str:
     return rows.group_by(bucket).agg(folds).sort("bucket").collect().write_json()
 
 
-def trends(folder: Path, readings: int) -> None:
-    rows = readings // CHANNELS
-    store(folder, rows)
-    print(f"A trend of {CHANNELS} channels in {POINTS} points, from {readings:,} stored readings:\n")
-    print("| Span | Over HTTP, median of 5 | Slowest | Polars on Parquet, no HTTP |\n| --- | --- | --- | --- |")
+def trends(client: httpx.Client, peer: Path, rows: int) -> Iterator[list[str]]:
+    for name, span_s in (("All", rows), ("A day", 86400), ("An hour", 3600)):
+        start, end = START + (rows - span_s) / 2, START + (rows + span_s) / 2
+        ours = partial(fetch, client, "/api/trend", start=start, end=end, points=POINTS)
+        yield [name, duration(ours()), usual(ours), usual(partial(seconds_of, partial(polars_trend, peer, start, end)))]
+
+
+def stored_history(folder: Path) -> None:
+    store(folder, READINGS // CHANNELS)
     with dashboard(folder) as connect, connect() as client:
         fetch(client, "/api/machines")
-        for name, span_s in (("All", rows), ("A day", 86400), ("An hour", 3600), ("A minute", 60)):
-            start, end = START + (rows - span_s) / 2, START + (rows + span_s) / 2
-            ours = [fetch(client, "/api/trend", start=start, end=end, points=POINTS) for _ in range(5)]
-            peer = [seconds_of(partial(polars_trend, folder / "peer.parquet", start, end)) for _ in range(5)]
-            figures = (statistics.median(ours), max(ours), statistics.median(peer))
-            print(f"| {name} | " + " | ".join(f"{1000 * figure:.0f} ms" for figure in figures) + " |")
+        headings = [f"Trend from {READINGS:,} readings", "First call", "Median", "Polars on Parquet, without HTTP"]
+        table(headings, trends(client, folder / "peer.parquet", READINGS // CHANNELS))
 
 
 def open_page(connect: Callable[[], httpx.Client], until: float, delay_s: float) -> list[float]:
@@ -115,49 +122,51 @@ def open_page(connect: Callable[[], httpx.Client], until: float, delay_s: float)
     return waits
 
 
-def block_asset(folder: Path) -> Path:
-    log = record(Block(), 7200, drive=commissioning()).log
-    tt.fit([log], temperatures=SENSORS, heaters=HEATERS, current=CURRENT, horizon=300).save(folder / "block.twin")
-    table = {
+def block_asset(path: Path) -> Path:
+    asset = {
         "period_s": PERIOD_S,
-        "model": "block.twin",
+        "model": block_model(),
         "control": {"setpoint": 100},
         "devices": {"rack": {"type": "simulated", "machine": "block"}},
         "channels": {channel.name: channel.table() | {"device": "rack"} for channel in Block.channels},
     }
-    (folder / "block.toml").write_text(Asset.from_table(table).to_toml(), encoding="utf-8")
-    return folder / "block.toml"
+    path.write_text(Asset.from_table(asset).to_toml(), encoding="utf-8")
+    return path
 
 
-def crowd(folder: Path, pages: int, duration_s: float) -> None:
-    data, asset = folder / "block", block_asset(folder)
-    print(f"\nEight simulated zones under control and diagnosis at {1 / PERIOD_S:g} Hz, for {duration_s:g} s a row:\n")
-    print("| Open pages | Periods | Missed | Page, median | Page, 99th percentile |\n| --- | --- | --- | --- | --- |")
-    with verb("run", asset, "--data", data, "--enable-heaters", "--start") as run, History(data) as history:
+def crowds(connect: Callable[[], httpx.Client], history: History) -> Iterator[list[object]]:
+    for pages, duration_s in CROWDS.items():
+        before, until = history.status(), time.monotonic() + duration_s
+        with ThreadPoolExecutor(pages) as pool:
+            waits = np.concatenate(list(pool.map(partial(open_page, connect, until), np.arange(pages) / pages)))
+        after, percentiles = history.status(), np.percentile(waits, [50, 99])
+        yield [pages, after.periods - before.periods, after.overruns - before.overruns, *map(duration, percentiles)]
+
+
+def calls(client: httpx.Client) -> Iterator[list[str]]:
+    for path in ("/", "/api/readings", "/api/forecast", "/api/alarms", "/metrics"):
+        yield [f"`GET {path}`", usual(partial(fetch, client, path))]
+    yield ["`POST /api/setpoint`, until applied", usual(partial(post, client, "/api/setpoint", json={"value": 100}))]
+    yield ["`POST /api/what-if`, 15 min ahead", usual(partial(post, client, "/api/what-if", json={"setpoint": 105}))]
+    for rows in UPLOADS:
+        log = b"".join(csv_bytes([record(Block(1), rows, drive=commissioning(1)).log]))
+        upload = partial(post, client, "/api/reports", files={"log": ("log.csv", log)})
+        yield [f"`POST /api/reports`, {rows:,} rows", usual(upload)]
+
+
+def live_machine(data: Path) -> None:
+    asset = block_asset(data.with_suffix(".toml"))
+    with running("run", asset, "--data", data, "--enable-heaters", "--start") as run, History(data) as history:
         while not ((status := history.status()) and status.heating and status.forecast):
             if run.poll() is not None:
                 raise SystemExit("The run ended early.")
             time.sleep(0.5)
-        with dashboard(data) as connect:
-            for count in (1, pages):
-                before, until = history.status(), time.monotonic() + duration_s
-                with ThreadPoolExecutor(count) as pool:
-                    waits = np.concatenate(list(pool.map(partial(open_page, connect, until), np.arange(count) / count)))
-                after, (usual, slow) = history.status(), 1000 * np.percentile(waits, [50, 99])
-                periods, missed = after.periods - before.periods, after.overruns - before.overruns
-                print(f"| {count} | {periods:,} | {missed} | {usual:.0f} ms | {slow:.0f} ms |")
+        with dashboard(data) as connect, connect() as client:
+            fetch(client, "/")
+            table(["Open pages", "Periods", "Missed", "A page, median", "99th percentile"], crowds(connect, history))
+            table(["Call", "Median"], calls(client))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--readings", type=int, default=10_000_000)
-    parser.add_argument("--pages", type=int, default=50)
-    parser.add_argument("--seconds", type=float, default=60)
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        trends(Path(folder, "stored"), options.readings)
-        crowd(Path(folder), options.pages, options.seconds)
-
-
-if __name__ == "__main__":
-    main()
+    stored_history(Path("stored"))
+    live_machine(Path("heated"))

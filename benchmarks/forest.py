@@ -1,6 +1,5 @@
 """The converter paper's forest (466 trees of depth 8), beside ONNX Runtime and scikit-learn on the same trees."""
 
-import time
 from collections.abc import Callable
 
 import numpy as np
@@ -8,10 +7,10 @@ import onnxruntime
 from onnx import TensorProto, helper
 from sklearn.ensemble import RandomForestRegressor
 
+from benchmarks.measure import best, duration, table
 from thermotwin.learners.forest import Forest
 
 FEATURES = 30  # ten lags of three channels
-ROUNDS = 7
 
 
 def onnx_session(forest: RandomForestRegressor) -> onnxruntime.InferenceSession:
@@ -55,15 +54,9 @@ def onnx_session(forest: RandomForestRegressor) -> onnxruntime.InferenceSession:
     )
 
 
-def microseconds_a_row(predict: Callable[[np.ndarray], object], blocks: list[np.ndarray]) -> float:
-    """The best of several rounds. Every row differs, so that neither caches nor branch prediction learn one path."""
-    rounds = []
-    for _ in range(ROUNDS):
-        start = time.process_time()
-        for block in blocks:
-            predict(block)
-        rounds.append(time.process_time() - start)
-    return 1e6 * min(rounds) / sum(map(len, blocks))
+def seconds_a_row(predict: Callable[[np.ndarray], object], blocks: list[np.ndarray]) -> float:
+    """Every row differs, so that neither caches nor branch prediction learn one path."""
+    return best(lambda: list(map(predict, blocks))) / sum(map(len, blocks))
 
 
 def main() -> None:
@@ -75,15 +68,10 @@ def main() -> None:
     assert np.allclose(forest.predict(later)[:, 0], grown.predict(later))
     assert np.allclose(session.run(None, {"x": singles})[0][:, 0], grown.predict(later), atol=0.02)
 
-    print("| 466 trees of depth 8, one core | thermotwin | ONNX Runtime | scikit-learn | Faster than the best peer |")
-    print("| --- | --- | --- | --- | --- |")
-    for name, calls in (("One row a call", len(later)), (f"{len(later)} rows a call", 1)):
-        ours = microseconds_a_row(forest.predict, np.split(later, calls))
-        onnx = microseconds_a_row(lambda block: session.run(None, {"x": block}), np.split(singles, calls))
-        sklearn = microseconds_a_row(grown.predict, np.split(singles, calls)[:10])
-        times = " | ".join(f"{each:,.1f} µs a row" for each in (ours, onnx, sklearn))
-        print(f"| {name} | {times} | {min(onnx, sklearn) / ours:.1f}× |")
-
-
-if __name__ == "__main__":
-    main()
+    rows = []
+    for name, calls in (("One row a call", len(later)), (f"{len(later):,} rows a call", 1)):
+        ours = seconds_a_row(forest.predict, np.split(later, calls))
+        onnx = seconds_a_row(lambda block: session.run(None, {"x": block}), np.split(singles, calls))
+        sklearn = seconds_a_row(grown.predict, np.split(singles, calls)[:10])
+        rows.append([name, *map(duration, (ours, onnx, sklearn))])
+    table(["Time a row, on one core", "thermotwin", "ONNX Runtime", "scikit-learn"], rows)

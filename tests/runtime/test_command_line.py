@@ -2,9 +2,9 @@
 
 import json
 import re
-import runpy
 import signal
 import subprocess
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -67,8 +67,9 @@ def test_after_a_kill_the_devices_watchdog_ends_the_heat(block, tmp_path):
     eventually(lambda: simulator.commands["u1"] == 0)
 
 
-def test_kills_lose_no_alarm_and_no_trip():
-    results = runpy.run_path(Path(__file__).parents[2] / "benchmarks" / "crashes.py")["rounds"](3)
+def test_kills_lose_no_alarm_and_no_trip(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2])
+    results = import_module("benchmarks.crashes").rounds(3)
     assert all(result.opens for result in results) and any(result.tripped for result in results)
     assert not any(result.alarms_lost or result.trip_lost or result.resumed for result in results)
 

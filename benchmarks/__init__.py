@@ -1,0 +1,1 @@
+"""Timings (`python -m benchmarks`), and the docs' longer experiments (`python -m benchmarks.NAME`)."""
