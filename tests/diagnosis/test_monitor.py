@@ -216,3 +216,9 @@ def test_a_long_history_is_sampled_evenly_however_it_is_chunked(monkeypatch):
     times = np.concatenate([piece.time for piece in whole])
     assert (rows, len(times), times[0], times[-1]) == (6000, 800, 0, 5699)
     assert np.array_equal(np.concatenate([piece.time for piece in chunked]), times)
+
+
+def test_a_warm_up_widens_limits_only_if_the_machine_was_never_seen_to_settle(monitor):
+    ramp = spoil(drive.log(2, 1200), 0, core=lambda true: np.linspace(25, 45, len(true)).round(1))
+    assert tt.fit(ramp, **ROLES).twin.validators[0].normal.views["climb"].any()
+    assert not tt.fit(ramp, base=monitor).twin.validators[0].normal.views["climb"].any()

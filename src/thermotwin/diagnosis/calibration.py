@@ -66,8 +66,11 @@ class Normal:
         return replace(self, channels=channels, peaks=peaks, views=views)
 
 
-def calibrate(healthy: Healthy, sensors: VirtualSensors, held_out: Floats) -> tuple[Normal, Floats]:
-    """The limits, and each temperature's cross-validated residuals. `held_out` has each view's weights by fold."""
+def calibrate(healthy: Healthy, sensors: VirtualSensors, held_out: Floats, climb: Floats) -> tuple[Normal, Floats]:
+    """The limits, and each temperature's cross-validated residuals. `held_out` has each view's weights by fold.
+
+    `climb` is as `Healthy.climb`, but over all the logs that the virtual sensors have learnt from.
+    """
     roles, (_, step_s, values), scale = healthy.roles, healthy.rows, healthy.timescale
     count, temperatures = len(roles.channels), len(roles.temperatures)
     channels, views = _channels(healthy, sensors), _views(roles, sensors)
@@ -91,8 +94,8 @@ def calibrate(healthy: Healthy, sensors: VirtualSensors, held_out: Floats) -> tu
             values[block], step_s[block], linear(outputs)(features), familiar, views, states, groups, machine, scales,
             lags_s, familiar[:0],
         )  # fmt: skip
-    _set_limits(views, states, healthy, sensors)
-    climb, span = healthy.climb[sensors.target], (channels["high"] - channels["low"])[sensors.target]
+    _set_limits(views, states, healthy, sensors, UNSETTLED if climb.any() else 1.0)
+    climb, span = climb[sensors.target], (channels["high"] - channels["low"])[sensors.target]
     views["climb"], views["most_climb"] = CLIMB_MARGIN * climb * (sensors.group >= 0), 2 * span
     views["most_first"] = np.maximum(FIRST_ERRORS * sensors.errors, span * (climb > 0)) * (
         sensors.target < temperatures
@@ -160,7 +163,7 @@ def _views(roles: Roles, sensors: VirtualSensors) -> Records:
     return views
 
 
-def _set_limits(views: Records, states: Records, healthy: Healthy, sensors: VirtualSensors) -> None:
+def _set_limits(views: Records, states: Records, healthy: Healthy, sensors: VirtualSensors, margin: float) -> None:
     """The kernel's last statistic is the baseline itself, whose reach is bounded so that it cannot absorb a fault."""
     count, has_causes = len(healthy.roles.temperatures), bool(healthy.roles.causes)
     rms, peaks = np.sqrt(states["squares"] / len(healthy.usable)), states["peaks"]
@@ -168,8 +171,7 @@ def _set_limits(views: Records, states: Records, healthy: Healthy, sensors: Virt
     spread = np.nanstd(healthy.rows.values, axis=0)[views["channel"], None]
     floor = np.maximum(floor, FLOOR_SPREAD * spread) * (1 if has_causes else 2)
     chances = (count / 5) ** 0.15  # more sensors have more chances of a false alarm
-    chances *= UNSETTLED if healthy.climb.any() else 1
-    views["limit"] = np.maximum(chances * np.maximum(times_rms * rms, times_peak * peaks), floor)[:, :-1]
+    views["limit"] = np.maximum(margin * chances * np.maximum(times_rms * rms, times_peak * peaks), floor)[:, :-1]
     views["baseline"] = np.maximum(peaks[:, -1], floor[:, 0] / 2)
     others = views["channel"] >= count
     least = 1e-3 * np.abs(sensors.usual[sensors.target[others]]) + 1e-9

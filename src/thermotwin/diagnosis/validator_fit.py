@@ -42,7 +42,7 @@ def fit_validators(logs: Sequence[Rows], roles: Roles, seed: int, progress: Prog
         sensors, held_out = fit_sensors(
             signals, [grams], choose_views(signals, grams, section, healthy.climb > 0), within
         )
-        normal, residuals = calibrate(healthy, sensors, held_out)
+        normal, residuals = calibrate(healthy, sensors, held_out, healthy.climb)
         causes, thermal = np.isin(section.channels, section.causes), signals.thermal[: len(columns)]
         blank = Familiarity.blank(np.flatnonzero(causes & ~thermal), np.flatnonzero(causes & thermal))
         familiarity = _taught(blank, healthy, signals)
@@ -82,7 +82,8 @@ def refit(
     new, old = (np.pad(grams, ((0, max(len(new), len(old)) - len(grams)), (0, 0), (0, 0))) for grams in (new, old))
     views = list(map(View, before.target, before.group, before.sees))
     sensors, held_out = fit_sensors(signals, [new + share * old for share in shares], views, progress)
-    normal, residuals = calibrate(healthy, sensors, held_out)
+    never_settled = np.isin(np.arange(len(base.columns)), before.target[base.normal.views["climb"] > 0])
+    normal, residuals = calibrate(healthy, sensors, held_out, healthy.climb * never_settled)
     familiarity = _taught(base.familiarity, healthy, signals)
     learnt = sensors, normal.joined(base.normal), familiarity, _touch_ups(sensors, healthy, seed, progress)
     return Validator(base.roles, base.columns, base.timescale, *learnt), residuals
