@@ -25,7 +25,7 @@ from thermotwin.formats.atomic import replacing
 
 FORMAT, VERSION = "thermotwin model", 1
 INDEX, CHECKSUM = "model.json", "sha256"
-MOST_BYTES = 2 << 30  # unpacked; a model of 500 sensors takes about a tenth of this
+MOST_BYTES = 2 << 30  # unpacked; a model of 500 sensors with its forecaster takes about a fifth of this
 
 T = TypeVar("T")
 
