@@ -120,6 +120,12 @@ def test_with_the_current_neither_a_workpiece_nor_a_dead_meter_is_an_open_heater
         assert "heater_open" not in {event.kind for event in monitors[CURRENT].diagnose(each).events}
 
 
+def test_a_dead_meter_hides_no_open_heater(monitors):
+    log = run(700, steady(15), Spell("open:u3", 600))
+    events = monitors[CURRENT].diagnose(edited(log, bus_a=log[CURRENT] * (log.time < 200))).events
+    assert [event.channels for event in events if event.kind == "heater_open"] == [("u3",)]
+
+
 def oven(zones, seconds, period_s, seed, on_off, opened_s=np.inf):
     """Slow zones in a row with commands in %. The last heater opens."""
     rng, time = np.random.default_rng(seed), np.arange(0, seconds, period_s)

@@ -8,15 +8,16 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from thermotwin.core.arrays import Floats, Ints
+from thermotwin.core.kernels import kernel
 from thermotwin.models.heaters.zones import POWER_GAINS, READING_GAIN, WINDOW, Memory, ZoneModel
 
 OLDEST_ONSET = 60  # ticks ago; anything older is taken to have lasted the whole window
 MOST_SUSPECTS = 8
 EACH_HEATER = 6.0  # of log likelihood, which a set pays for each member
 OWN_DRIFT, SHARED_DRIFT, CURRENT_DRIFT = 0.5, 3.0, 0.025  # of a zone's noise, and of the current
+DEAD_METER = 0.05  # of the current that the commands call for
 TICKS_BEFORE, MOST_IN_ONE_ZONE = 30, 0.6
 
 
@@ -47,7 +48,7 @@ def search(model: ZoneModel, memory: Memory, oldest: int) -> Finding:
     patterns = _heater_patterns(model.drives[:, suspects].copy(), asked, POWER_GAINS, ages)
 
     current_drift = CURRENT_DRIFT * memory.asked[:, 1].sum(axis=1).max()
-    current = _evidence(misses[:, -1:], trust[:, -1:], np.array([[current_drift**2]]))
+    current = _evidence(misses[:, -1:], trust[:, -1:] * _meter_works(memory), np.array([[current_drift**2]]))
     heat = (_pooled_heat if model.pooled else _heat)(misses[:, :-1], trust[:, :-1], model.noise[:-1])
     by_heat, _ = heat.ratios(patterns[..., : len(heat.drift)], ages, sets)
     by_current, would_show = current.ratios(patterns[..., -1:], ages, sets)
@@ -85,6 +86,12 @@ def accept(model: ZoneModel, memory: Memory, heaters: Ints, age: int) -> None:
     memory.last_miss[:] -= patterns[-1, :, :-1].sum(axis=0)
     memory.open[heaters] ^= True
     memory.recent[:] = 0
+
+
+def _meter_works(memory: Memory) -> bool:
+    """A current of next to nothing for a whole window may be a dead meter, so the temperatures must decide."""
+    expected = memory.asked[:, 1, ~memory.open].sum()
+    return bool(expected <= 0 or expected + memory.misses[:, -1].sum() > DEAD_METER * expected)
 
 
 def _ring(memory: Memory) -> Ints:
@@ -158,7 +165,7 @@ def _sensor_patterns(readings: Floats, zones: Ints, ages: Ints) -> Floats:
     return (errors[..., None, None] * own - smoothed[..., None, None] * felt).reshape(len(since), -1, len(readings))
 
 
-@njit(cache=True)
+@kernel()
 def _heater_patterns(drives: Floats, asked: Floats, gains: Floats, ages: Ints) -> Floats:
     """The misses that each heater's change would leave: the ticks since each onset in turn × heaters × outputs."""
     zones, heaters, depth = drives.shape
@@ -176,7 +183,7 @@ def _heater_patterns(drives: Floats, asked: Floats, gains: Floats, ages: Ints) -
     return patterns
 
 
-@njit(cache=True)
+@kernel()
 def _products(patterns: Floats, ages: Ints, misses: Floats, trust: Floats) -> tuple[Floats, Floats, Floats]:
     _, count, outputs = patterns.shape
     matches, overlaps = np.zeros((len(ages), count)), np.zeros((len(ages), count, count))

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from thermotwin.core.arrays import Bools, Floats, Ints
+from thermotwin.core.kernels import kernel
 
 
 class Ticks(NamedTuple):
@@ -33,7 +33,7 @@ class Ticker:
         return Ticks(*_ticks(steps, np.ascontiguousarray(values), self.held, self._last, self._sums, self._clock))
 
 
-@njit(cache=True)
+@kernel()
 def _ticks(
     steps: Floats, values: Floats, held: Bools, last: Floats, sums: Floats, clock: Floats
 ) -> tuple[Ints, Floats, Floats]:

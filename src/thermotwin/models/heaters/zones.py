@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from thermotwin.core.arrays import Bools, Floats, Ints, expect
+from thermotwin.core.kernels import kernel
 from thermotwin.core.roles import Roles
 from thermotwin.models.heaters.ticks import Ticker, Ticks
 
@@ -143,7 +143,7 @@ class ZoneModel:
         )  # fmt: skip
 
 
-@njit(cache=True)
+@kernel()
 def follow(values: Floats, coarseness: Floats, weights: Weights, memory: Memory, wait: int) -> int:
     """Work through ticks, and stop on one that makes a heater suspect, after `wait` of them. Give it, or their number.
 
@@ -174,7 +174,7 @@ def follow(values: Floats, coarseness: Floats, weights: Weights, memory: Memory,
     return len(values)
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _drive(values: Floats, weights: Weights, memory: Memory, slot: int) -> None:
     lags, heaters = memory.lags, len(memory.open)
     miss = values[-1] - weights.offsets[-1]
@@ -195,7 +195,7 @@ def _drive(values: Floats, weights: Weights, memory: Memory, slot: int) -> None:
     memory.misses[slot, -1], memory.trust[slot, -1] = miss if known else 0.0, known / weights.noise[-1]
 
 
-@njit(cache=True, inline="always")
+@kernel(inline="always")
 def _compare(readings: Floats, trust: float, weights: Weights, memory: Memory, slot: int) -> None:
     """A zone with no reading, or one that leapt, goes by its prediction."""
     smooth, lags, misses = memory.smooth, memory.lags, memory.misses[slot]
@@ -225,7 +225,7 @@ def _compare(readings: Floats, trust: float, weights: Weights, memory: Memory, s
             memory.recent[zone] += RECENT_GAIN * (misses[zone] * memory.trust[slot, zone] - memory.recent[zone])
 
 
-@njit(cache=True)
+@kernel()
 def loss_of_heat(readings: Floats, drives: Floats, withheld: Floats) -> Floats:
     """Ticks × zones: how much colder each zone runs if this power (ticks × heaters) is withheld."""
     colder, smooth = np.zeros((len(withheld), len(readings))), np.zeros(len(readings))
