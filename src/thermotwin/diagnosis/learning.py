@@ -102,6 +102,8 @@ def fit(
         roles = with_rare_channel(roles, kept, forecaster)
     healthy = continued([rows_of(log, roles) for log in kept])
     remarks = _clean(healthy, roles)
+    if not base:  # a short, steady log that only adds to a model may rightly hold one reading
+        _check_alive(healthy, roles)
 
     if recipe and not roles.heaters:
         raise InputError("A heater detector needs heaters. Name each command and its sensor, such as --heater u1=t1.")
@@ -198,6 +200,17 @@ def _clean(logs: Sequence[Rows], roles: Roles) -> list[str]:
             )
     said = [f"{count:,} of {name}" for name, count in counts.items() if count]
     return [f"Readings that look like sensor glitches were left out of the learning: {listed(said)}."] if said else []
+
+
+def _check_alive(logs: Sequence[Rows], roles: Roles) -> None:
+    """A dead sensor's reading would be learnt as normal, and its repair taken for a fault."""
+    for column, name in enumerate(roles.temperatures):
+        readings = np.concatenate([log.values[:, column] for log in logs])
+        if np.nanmin(readings) == np.nanmax(readings):
+            raise InputError(
+                f"{name} never changes in the healthy logs, so it may be dead or stuck. "
+                "Leave it out, or give logs in which it varies."
+            )
 
 
 def _shortcomings(logs: Sequence[Rows], twin: Twin) -> list[str]:
