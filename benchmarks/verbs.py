@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.inputs import HEADINGS, SIZES, log_file, model_file
 from benchmarks.measure import table, verb
 
-UNITS = (2, 16)
+UNITS = (2, 12)
 ON_LOGS = {
     "`inspect`": "inspect {healthy}",
     "`fit`": "fit {healthy} -o fitted.twin",
@@ -25,7 +25,7 @@ OTHERS = {
     "`simulate block`, 2,700 rows": "simulate block --duration 5400 --period 2 -o block.csv",
     "`fit` on that log, with the open-heater locator": "fit block.csv -o heaters.twin",
     "`tune` on it": "tune block.csv --range 0 25 --limit 150 --period 1 --output tuned.toml",
-    "`simulate what-if`, eight zones for 30 min": "simulate what-if",
+    "`simulate what-if`, eight zones for 30 min": "simulate what-if --setpoint 100",
     "`simulate inverter`, 4,320 rows": "simulate inverter --duration 86400 -o inverter.csv",
     "`fit --forecaster sttr` on that log, 1,000 windows, 10 epochs": (
         "fit inverter.csv -o sttr.twin --horizon 160 --forecaster sttr --samples 1000 --window 8 --epochs 10"

@@ -68,7 +68,7 @@ def test_a_saved_model_runs_on_the_kernels_that_fitting_compiled(block):
 
 def test_compiling_is_announced_once_and_only_when_it_happens(thermotwin, tmp_path):
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    what_if = ("simulate", "what-if", "--plant", "paper", "--controller", "pid")
+    what_if = ("simulate", "what-if", "--plant", "paper", "--controller", "pid", "--setpoint", "100")
     said = [thermotwin(*what_if, env=env).stderr.count("Compiling") for _ in range(2)]
     assert said == [1, 0]
 
