@@ -241,3 +241,39 @@ def test_outcomes_lie_on_a_ramp_until_the_log_ends(steps, lead_s):
 def test_nothing_is_read_inside_a_gap():
     time = np.array([0.0, 1, 2, 3, 50, 51])
     assert read_at(np.array([2.5, 3, 20, 50]), time, time) == pytest.approx([2.5, 3, np.nan, 50], nan_ok=True)
+
+
+def test_a_log_of_a_few_horizons_does_about_as_well_as_the_last_value():
+    def error(seed):
+        return backtest(fit_forecaster([plant(seed, 180)], ROLES, HORIZON_S), plant(seed + 20, 900))[0]
+
+    assert np.mean([error(seed) for seed in range(6)]) < 1.15
+
+
+def test_a_regulated_machine_at_rest_is_expected_to_stay_there():
+    """In its healthy log, the set point never stayed for long."""
+
+    def regulated(set_points):
+        wanted = np.repeat(set_points, 90)
+        true = lfilter([0.1], [1, -0.9], wanted, zi=[0.9 * wanted[0]])[0]
+        return rows_from(np.arange(float(len(true))), true + np.random.default_rng(0).normal(0, 0.01, len(true)))
+
+    forecaster = fit_forecaster([regulated([70.0, 100, 130, 110, 80, 105, 135, 115, 95, 100] * 2)], ALONE, HORIZON_S)
+    for set_point in (70.0, 100.0, 135.0):
+        (forecast,) = forecasts(forecaster, regulated([set_point] * 4), [360])
+        assert np.ptp(forecast.mean["t"]) < 0.5
+
+
+def test_a_constant_offset_is_no_overheat_but_heat_on_top_of_it_is(default):
+    rows = plant(5, extra=50 * (np.arange(2400) > 1500))
+    rows.values[:, 0] += 12
+    rows.values[1700:1760, 0] = np.nan
+    made = forecasts(default, rows, [300, 900, 1490, 1690, 2000])
+    assert [one.overheating for one in made] == [(), (), (), ("t",), ("t",)]
+
+
+def test_a_load_unlike_any_healthy_one_is_not_said_to_explain_too_little(default):
+    time, load = np.arange(900.0), np.repeat([50.0, 220.0], [300, 600])
+    heat = np.where(time < 300, 50, 280 - 230 * np.exp(-(time - 300) / TAU_S))  # losses grow faster than was learnt
+    made = forecasts(default, rows_from(time, AMBIENT_C + GAIN * heat, load), [500, 700, 900])
+    assert not any(one.overheating for one in made)

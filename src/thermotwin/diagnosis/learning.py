@@ -19,13 +19,13 @@ from thermotwin.diagnosis.healthy import LEAST_ROWS
 from thermotwin.diagnosis.heater_paper import learn_detector
 from thermotwin.diagnosis.heaters import fit_locator
 from thermotwin.diagnosis.intake import as_logs, rows_of
-from thermotwin.diagnosis.monitor import Monitor
+from thermotwin.diagnosis.monitor import Monitor, checked_limits
 from thermotwin.diagnosis.sampling import continued, sample
 from thermotwin.diagnosis.three_sigma import ThreeSigma
 from thermotwin.diagnosis.twin import Twin
 from thermotwin.diagnosis.validator_fit import fit_validators, has_changed, refit
 from thermotwin.learners.ensemble import Narx
-from thermotwin.models.forecast.catalog import fit_forecaster
+from thermotwin.models.forecast.catalog import fit_forecaster, for_changed_machine
 from thermotwin.models.forecast.methods import method_of
 from thermotwin.models.glitches import glitches
 from thermotwin.models.heaters.recipe import Detector
@@ -100,6 +100,7 @@ def fit(
     roles = _roles(kept, given, base, changed)
     if isinstance(forecaster, Sttr) and not base:
         roles = with_rare_channel(roles, kept, forecaster)
+    limits = checked_limits(limits or {}, roles)
     healthy = continued([rows_of(log, roles) for log in kept])
     remarks = _clean(healthy, roles)
     if not base:  # a short, steady log that only adds to a model may rightly hold one reading
@@ -119,7 +120,7 @@ def fit(
     twin, residuals = _validating(healthy, roles, base, changed, seed, progress)
     sources = dict.fromkeys([*twin.sources, *(log.source for log in kept)])
     twin = replace(twin, sources=tuple(sources), rows=twin.rows + rows, remarks=(*remarks, *twin.remarks))
-    twin = Monitor(twin).with_limits(limits or {}).twin
+    twin = Monitor(twin).with_limits(limits).twin
     if narx or (base and base.twin.narx):
         twin, residuals = _with_narx(twin, healthy, narx, base, seed, progress)
     if rule == "three-sigma" or (base and base.twin.three_sigma):
@@ -128,14 +129,16 @@ def fit(
     if roles.heaters:
         twin = _with_heaters(twin, healthy, recipe, changed, seed, progress)
     limited = set(twin.limits) & set(roles.temperatures)
+    errors_c = np.array([np.sqrt(np.nanmean(each**2)) for each in residuals])
     if horizon is not None or forecaster or (limited and not twin.forecaster):
-        errors_c = np.array([np.sqrt(np.nanmean(each**2)) for each in residuals])
         ahead = fit_forecaster(
             healthy, roles, horizon, name=method, stand_in_error_c=errors_c, seed=seed, progress=progress,
             executor=executor,
         )  # fmt: skip
         said = ahead.predictor.remarks if isinstance(ahead.predictor, SttrPredictor) else ()
         twin = replace(twin, forecaster=ahead, remarks=(*twin.remarks, *said))
+    elif changed and twin.forecaster:
+        twin = replace(twin, forecaster=for_changed_machine(twin.forecaster, healthy, roles, errors_c, seed, progress))
     return Monitor(twin)
 
 

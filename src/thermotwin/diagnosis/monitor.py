@@ -85,18 +85,12 @@ class Monitor:
 
     def with_limits(self, limits: Mapping[str, float], units: Mapping[str, str] | None = None) -> "Monitor":
         """A monitor with these high limits added. They are in `units`, or else in those of the healthy logs."""
-        names = match(limits, self.roles.channels)
-        for name, limit in limits.items():
-            if name not in names:
-                raise InputError(f"There is no channel {name!r} to limit. The model has {listed(self.roles.channels)}.")
-            if not isinstance(limit, int | float | np.number) or not math.isfinite(limit):
-                raise InputError(f"The limit of {name} must be a number, not {limit!r}.")
         spelt = match(self.roles.channels, units or {})
         given = scales_of(self.roles, {name: (units or {})[own] for name, own in spelt.items()})
         learnt = scales_of(self.roles, {})
         added = {
-            name: round(learnt[name].from_celsius(given[name].to_celsius(float(limits[own]))), 9)
-            for own, name in names.items()
+            name: round(learnt[name].from_celsius(given[name].to_celsius(limit)), 9)
+            for name, limit in checked_limits(limits, self.roles).items()
         }
         return Monitor(replace(self.twin, limits=self.twin.limits | added))
 
@@ -126,6 +120,17 @@ class Monitor:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         model_file.save(self.twin, path)
+
+
+def checked_limits(limits: Mapping[str, float], roles: Roles) -> dict[str, float]:
+    """The limits, under the channels' own names."""
+    names = match(limits, roles.channels)
+    for name, limit in limits.items():
+        if name not in names:
+            raise InputError(f"There is no channel {name!r} to limit. The model has {listed(roles.channels)}.")
+        if not isinstance(limit, int | float | np.number) or not math.isfinite(limit):
+            raise InputError(f"The limit of {name} must be a number, not {limit!r}.")
+    return {name: float(limits[own]) for own, name in names.items()}
 
 
 def load(path: str | os.PathLike[str]) -> Monitor:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -11,18 +13,21 @@ from thermotwin.core.errors import InputError
 from thermotwin.core.progress import Progress, silent
 from thermotwin.core.roles import Roles
 from thermotwin.core.rows import Rows
-from thermotwin.models.forecast.excess import EXCESS, READING, Tracker, new_tracker
+from thermotwin.models.forecast.default import LagPredictor
+from thermotwin.models.forecast.excess import EXCESS, READING, UNSETTLED, Tracker, new_tracker
 from thermotwin.models.forecast.forecaster import Forecaster
-from thermotwin.models.forecast.intervals import Misses, calibrate
+from thermotwin.models.forecast.intervals import ENOUGH_LEADS, Misses, calibrate
 from thermotwin.models.forecast.loading import fit_loading
 from thermotwin.models.forecast.methods import AnyPredictor, method_of
 from thermotwin.models.forecast.predictor import (
+    BACKTEST_ORIGINS,
     Backtest,
     blocked_folds,
     blocks,
     elapsed_s,
     features_at,
     outcomes,
+    spread_origins,
     usable_origins,
 )
 from thermotwin.models.forecast.response import LoadResponse, fit_response
@@ -81,6 +86,25 @@ def fit_forecaster(
         response.error_c if stand_in_error_c is None else stand_in_error_c,
         HEADROOM * np.nanmax(np.abs(predicted - loading.usual(loads)), axis=0),
     )
+
+
+def for_changed_machine(
+    old: Forecaster, logs: Sequence[Rows], roles: Roles, stand_in_error_c: Floats, seed: int, progress: Progress
+) -> Forecaster:
+    """The default is learnt again from logs of half the length that it had, or needs. Others take the new levels."""
+    horizons = sum(elapsed_s(rows)[-1] for rows in logs) / old.horizon_s
+    if isinstance(old.predictor, LagPredictor) and horizons >= ENOUGH_LEADS * (1 - old.intervals.doubt[-1]) / 2:
+        with suppress(InputError):  # the logs are too broken to learn from
+            return fit_forecaster(
+                logs, roles, old.horizon_s, stand_in_error_c=stand_in_error_c, seed=seed, progress=progress
+            )
+    picks = zip(logs, spread_origins([len(rows.time) for rows in logs], BACKTEST_ORIGINS), strict=True)
+    tracks = np.concatenate([_tracks(old.tracker, rows, old.response.over(rows), origins) for rows, origins in picks])
+    weights = (1 - tracks[..., UNSETTLED]) ** 4 + 1e-6
+    # Never down: a short log that began cold lies below what its loads explain, whatever the unit.
+    hotter_c = np.fmax(np.nansum(weights * tracks[..., EXCESS], axis=0) / np.nansum(weights, axis=0), 0)
+    response = replace(old.response, intercept=old.response.intercept + hotter_c)
+    return replace(old, response=response, stand_in_error_c=stand_in_error_c)
 
 
 def _replay(

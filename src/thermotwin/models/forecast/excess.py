@@ -22,11 +22,15 @@ EXCESS = 2  # over what the loads explain
 ROUGH_RATE, RATE, SLOW_RATE = 3, 4, 5  # of the excess, in °C/s: through one lag, two, and a longer third
 OWN_RATE = 6  # of the reading itself, through one lag
 UNSETTLED = 7  # 1 when a log starts, and fading as the loads before it are forgotten
-SUBSTITUTED, LAST_CHANGE, EXPLAINED, SILENT_S = 8, 9, 10, 11
-FIELDS = 12
+STANDING = 8  # the least excess since the log began, if above zero: an offset, and no heating
+STIR = 9  # the fading peak of the size of its own rate
+STRANGENESS = 10  # of the loads, which the caller fills in: above 1, the healthy logs had none like them
+SUBSTITUTED, LAST_CHANGE, EXPLAINED, SILENT_S = 11, 12, 13, 14
+FIELDS = 15
 
 JUMP_STEPS, LEAST_JUMP_C = 4.0, 1.0  # a lone step of this many times the largest healthy ones is a jump
-SMOOTHING, SLOW_SMOOTHING = 1 / 30, 1 / 4  # time constants
+SMOOTHING, STIR_FADING, SLOW_SMOOTHING = 1 / 30, 1 / 20, 1 / 4  # time constants
+STILL = (0.03, 0.1)  # of a brisk healthy rate: a reading is at rest below the first, and moving above the second
 MARGIN = 1.3  # times the healthy peak, at which following begins
 LEAST_EXCESS_C = 3.0  # and the least rate is this much in one time constant
 # The least, likely and most that a fault does. Lost cooling lengthens the time constant, and the rate varies with load.
@@ -41,10 +45,11 @@ class Tracker:
     spread_c: Floats  # of each temperature: how wrong the loads' explanation can be when a log starts
     usual_c: Floats  # the most excess, and the most rate of it, that count as healthy
     usual_rate: Floats
+    brisk_rate: Floats  # of the reading itself: a tenth of the healthy ones were faster
 
     def __post_init__(self) -> None:
-        expect_numbers(self.jump_c, self.spread_c, self.usual_c, self.usual_rate)
-        for array in (self.jump_c, self.spread_c, self.usual_c, self.usual_rate):
+        for array in (self.jump_c, self.spread_c, self.usual_c, self.usual_rate, self.brisk_rate):
+            expect_numbers(array)
             expect(array, len(self.jump_c))
 
     def start(self) -> Floats:
@@ -61,10 +66,14 @@ class Tracker:
     def following(self, tracks: Floats) -> Floats:
         """From 0 on a healthy machine to 1 on an overheating one."""
         doubt_c = 2 * self.spread_c * tracks[..., UNSETTLED]
-        level = tracks[..., EXCESS] / (self.usual_c + doubt_c)
+        level = (tracks[..., EXCESS] - tracks[..., STANDING]) / (self.usual_c + doubt_c)
         catching_up = tracks[..., EXCESS] < doubt_c - self.usual_c / 2  # with what the loads explain, after a start
         rate = np.where(catching_up, 0, tracks[..., RATE] / self._rate_limit(tracks))
-        return np.clip(2 * (np.maximum(level, rate) - 1), 0, 1)
+        return np.clip(2 * (np.maximum(level, rate) / np.fmax(tracks[..., STRANGENESS], 1) - 1), 0, 1)
+
+    def moving(self, tracks: Floats) -> Floats:
+        """For each origin, from 0 where every reading has come to rest, to 1."""
+        return np.interp(np.fmax.reduce(tracks[..., STIR] / self.brisk_rate, axis=-1), STILL, (0, 1))
 
     def growth(self, tracks: Floats, leads: Floats) -> Floats:
         """What the excess will add, as a first-order lag adds r·τ·(1 − exp(−t/τ)): 3 × origins × leads × temperatures.
@@ -85,7 +94,8 @@ class Tracker:
         excess, rate = (np.nanquantile(np.abs(tracks[..., field]) * settled, 0.998, axis=0) for field in (EXCESS, RATE))
         usual_c = np.maximum(MARGIN * np.maximum(excess, 3 * error_c), LEAST_EXCESS_C)
         usual_rate = np.maximum(MARGIN * rate, LEAST_EXCESS_C / self.timescale.time_constant_s)
-        return replace(self, usual_c=usual_c, usual_rate=usual_rate)
+        brisk_rate = np.maximum(np.nanquantile(np.abs(tracks[..., OWN_RATE]), 0.9, axis=0), 1e-12)
+        return replace(self, usual_c=usual_c, usual_rate=usual_rate, brisk_rate=brisk_rate)
 
 
 def new_tracker(logs: Sequence[Rows], count: int, timescale: Timescale) -> Tracker:
@@ -96,7 +106,7 @@ def new_tracker(logs: Sequence[Rows], count: int, timescale: Timescale) -> Track
         steps = np.abs(np.concatenate([np.diff(column) for column in readings]))
         jump_c[sensor] = max(JUMP_STEPS * np.quantile(steps, 0.999), LEAST_JUMP_C)
         spread_c[sensor] = np.concatenate(readings).std()
-    return Tracker(timescale, jump_c, spread_c, np.full(count, np.inf), np.full(count, np.inf))
+    return Tracker(timescale, jump_c, spread_c, *np.full((3, count), np.inf))
 
 
 @kernel()
@@ -124,8 +134,10 @@ def _track(
                     swapped = now[SUBSTITUTED] != substituted[row, sensor]
                     _follow(now, reading, explained[row, sensor], 0.0 if swapped else jump, smoothing_s, tau_s)
                 else:
+                    standing = now[STANDING]  # a gap does not turn a fault's heat into an offset
                     now[:] = 0.0
                     now[EXCESS], now[UNSETTLED] = reading - explained[row, sensor], 1.0
+                    now[STANDING] = max(now[EXCESS], 0.0) if np.isnan(standing) else standing
                 now[READING], now[EXPLAINED] = reading, explained[row, sensor]
                 now[SUBSTITUTED], now[SILENT_S] = substituted[row, sensor], 0.0
             for field in range(FIELDS):
@@ -147,4 +159,6 @@ def _follow(now: Floats, reading: float, explained: float, jump_c: float, smooth
         now[ROUGH_RATE] += gain * ((change - explained + now[EXPLAINED]) / step_s - now[ROUGH_RATE])
         now[RATE] += gain * (now[ROUGH_RATE] - now[RATE])
         now[SLOW_RATE] -= np.expm1(-step_s / (SLOW_SMOOTHING * tau_s)) * (now[RATE] - now[SLOW_RATE])
+    now[STANDING] = max(min(now[STANDING], now[EXCESS]), 0.0)
+    now[STIR] = max(abs(now[OWN_RATE]), now[STIR] * kept ** (1 / STIR_FADING))
     now[LAST_CHANGE] = change

@@ -11,7 +11,7 @@ from thermotwin.core.arrays import Bools, Floats, expect
 from thermotwin.core.errors import InputError
 from thermotwin.core.forecast import Forecast
 from thermotwin.core.rows import Rows
-from thermotwin.models.forecast.excess import EXCESS, OFFSET, READING, SUBSTITUTED, Tracker
+from thermotwin.models.forecast.excess import EXCESS, OFFSET, READING, STRANGENESS, SUBSTITUTED, Tracker
 from thermotwin.models.forecast.intervals import Intervals, Misses
 from thermotwin.models.forecast.loading import Loading
 from thermotwin.models.forecast.memory import Running
@@ -113,7 +113,7 @@ class Forecaster:
         """
         readings, following = moments.tracks[..., READING], self.tracker.following(moments.tracks)[:, None]
         faulty = self.loading.usual(moments.loads)
-        bounds = faulty + self.headroom_c
+        bounds = np.maximum(faulty + self.headroom_c, 0)
         if (few := following.any(axis=(1, 2))).any():
             _, likely, most = self.tracker.growth(moments.tracks[few], self.predictor.leads)
             faulty[few] = _no_relief(faulty[few]) + _mix(likely, most, following[few] == 1)
@@ -132,8 +132,10 @@ class Forecaster:
         usual = self.loading.usual(moment.loads)[0]
         if future is None:
             by_loads, unknown_load = _no_relief(usual), self.loading.reach_c
+            change = change * self.tracker.moving(tracks)
+            withheld = change * (1 - self.intervals.trust)
         else:
-            planned = self.response.under(state.loads, future, leads)
+            planned, withheld = self.response.under(state.loads, future, leads), np.zeros_like(change)
             by_loads = planned - self.response.explain(moment.loads)
             unknown_load = np.abs(planned - self.response.under(state.loads, future, leads, within_range=True)) / 2
             change = self.loading.planned(by_loads, usual, change, tracks[:, EXCESS])
@@ -147,6 +149,8 @@ class Forecaster:
             np.maximum(half, following * np.hypot(unsure, bound - growth[1]))
             for bound in (growth.min(axis=0), growth.max(axis=0))
         )
+        withheld = withheld * (1 - following)  # from the curve: the interval stays where it is
+        change, below, above = change - withheld, np.maximum(below - withheld, 0), np.maximum(above + withheld, 0)
 
         substituted = tracks[:, SUBSTITUTED] == 1
         stand_in = SIGMAS * self.stand_in_error_c * substituted
@@ -161,7 +165,8 @@ class Forecaster:
         return tuple(self.names[sensor] for sensor in np.flatnonzero(marks))
 
     def _changes(self, moments: Moments) -> Floats:
-        return self.predictor.predict(moments.features) - _without_jumps(moments.tracks)[:, None]
+        changes = self.predictor.predict(moments.features) - _without_jumps(moments.tracks)[:, None]
+        return changes * self.tracker.moving(moments.tracks)[:, None, None]
 
     def _misses(self, state: State, moment: Moments) -> Misses:
         """How far the forecasts from the moments recalled before this one turned out to be wrong."""
@@ -198,6 +203,7 @@ class Forecaster:
         values[:, : len(self.names)] -= tracks[..., OFFSET]
         features = self.predictor.advance(state.predictor, rows, origins)
         moments = Moments(time[origins], elapsed_s[1:][origins], features, loads[origins], tracks[origins])
+        moments.tracks[..., STRANGENESS] = self.response.strangeness(moments.loads)[:, None]
 
         kept = state.recalled or moments.at(slice(0))
         if recalled.any():

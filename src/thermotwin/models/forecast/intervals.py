@@ -31,6 +31,7 @@ class Intervals:
     reach_c: Floats  # and half of the interval when recent errors have been of that size
     doubt: Floats  # of each lead: 1 with no log to learn it from, and 0 with enough
     swing_c: Floats  # leads × temperatures: what 90% of the healthy changes stayed within
+    trust: Floats  # leads × temperatures: the share of a foretold change that the curve shows
 
     def __post_init__(self) -> None:
         expect(self.leads, None)
@@ -38,6 +39,7 @@ class Intervals:
         expect(self.reach_c, *self.usual_c.shape)
         expect(self.doubt, len(self.leads))
         expect(self.swing_c, *self.usual_c.shape)
+        expect(self.trust, *self.usual_c.shape)
 
     def half_width(self, misses: Misses, now_s: float) -> Floats:
         """leads × temperatures."""
@@ -61,7 +63,13 @@ def calibrate(leads: Floats, backtests: Sequence[Misses], changes: Floats, learn
     shares = np.minimum(COVERAGE * (1 + 1 / separate), 1)
     reach_c = [reach(sizes[:, lead] / scales[:, lead], share) for lead, share in enumerate(shares)]
     doubt = np.maximum(1 - learnt_s / leads / ENOUGH_LEADS, 0)
-    return Intervals(leads, usual_c, np.maximum(reach_c, LEAST_C), doubt, reach(changes))
+    return Intervals(leads, usual_c, np.maximum(reach_c, LEAST_C), doubt, reach(changes), _trust(sizes, changes, doubt))
+
+
+def _trust(sizes: Floats, changes: Floats, doubt: Floats) -> Floats:
+    """The shorter the logs, the less of a change is believed, and the more the backtest must have beaten no change."""
+    skill = 1 - np.nanmean(sizes**2, axis=0) / (np.nanmean(changes**2, axis=0) + LEAST_C**2)
+    return (1 - doubt[:, None]) * np.maximum(skill, 0) ** (2 * doubt[:, None])
 
 
 def reach(misses: Floats, share: float = COVERAGE) -> Floats:

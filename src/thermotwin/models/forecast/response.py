@@ -24,6 +24,7 @@ from thermotwin.models.lags import lag_bank
 from thermotwin.models.timescale import Timescale
 
 LAGS, SHORTEST_LAG, LONGEST_LAG = 6, 1 / 50, 0.5  # in time constants
+LEAST_VARIANCE = 1e-3  # of the scaled loads in any direction: less is taken for noise
 LARGEST_LOAD = 1e30  # far short of where its square would overflow
 
 
@@ -33,14 +34,22 @@ class LoadResponse:
     slopes: Floats  # features × temperatures
     intercept: Floats
     error_c: Floats  # cross-validated RMS
+    centre: Floats  # of the healthy features,
+    sphering: Floats  # and what maps 99% of them into the unit sphere
 
     def __post_init__(self) -> None:
-        expect_numbers(self.slopes, self.intercept)
+        expect_numbers(self.slopes, self.intercept, self.centre, self.sphering)
+        expect(self.centre, self.memory.width)
+        expect(self.sphering, self.memory.width, None)
         expect(self.slopes, self.memory.width, len(self.intercept))
         expect(self.error_c, len(self.intercept))
 
     def explain(self, features: Floats) -> Floats:
         return features @ self.slopes + self.intercept
+
+    def strangeness(self, features: Floats) -> Floats:
+        """The squared distance of each row's loads from the healthy ones. Above 1, `explain` extrapolates."""
+        return (((features - self.centre) @ self.sphering) ** 2).sum(axis=1)
 
     def over(self, rows: Rows) -> Floats:
         """For every row of one whole log."""
@@ -91,9 +100,19 @@ def fit_response(logs: Sequence[Rows], roles: Roles, timescale: Timescale) -> tu
         clearly_better = free[2] < 0.8 * tied[2] - 0.1
         best = map(np.where, [clearly_better] * len(free), free, tied)
         slopes[:, alike], intercept[alike], error_c[alike], shifts[np.ix_(known, alike)] = best
-    return LoadResponse(memory, slopes, intercept, error_c), [
+    return LoadResponse(memory, slopes, intercept, error_c, *_sphere(memory, features)), [
         _on_every_row(len(rows.time), origins, shifts[log == number]) for number, (rows, origins) in enumerate(picks)
     ]
+
+
+def _sphere(memory: Memory, features: Floats) -> tuple[Floats, Floats]:
+    """Ambient temperatures are left out, as the response holds in any weather."""
+    loads, centre = ~memory.signals.thermal[memory.used].repeat(len(memory.lags_s)), features.mean(axis=0)
+    centred = (features - centre)[:, loads]
+    variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
+    axes = axes / np.sqrt(np.maximum(variances, 0) + LEAST_VARIANCE)
+    furthest = max(np.quantile(np.linalg.norm(centred @ axes, axis=1), 0.99), 1.0)
+    return centre, np.eye(memory.width)[:, loads] @ axes / furthest
 
 
 def _on_every_row(length: int, origins: Ints, values: Floats) -> Floats:
