@@ -161,3 +161,13 @@ def test_watched_channels_raise_an_anomaly(later):
     [event] = monitor.diagnose(overheated).events
     assert event.kind == "overheating"
     assert event.evidence.count("pressure is off its normal too.") == 1
+
+
+@pytest.mark.parametrize(("kind", "fault"), [("open", np.nan), ("stuck", lambda true: true[0])])
+def test_a_dead_logger_is_one_event_and_nothing_is_made_up(monitor, later, kind, fault):
+    diagnosis = monitor.diagnose(spoil(later, ONSET, 2500, **dict.fromkeys(later.columns, fault)))
+    assert said(diagnosis.events) == [("sensor", kind, *sorted(later.columns))]
+    assert ONSET < diagnosis.events[0].raised < ONSET + 60
+    assert diagnosis.events[0].end == 2500
+    assert (diagnosis.quality["coil"][ONSET + 60 : 2500] == Quality.MISSING).all()
+    assert np.isnan(diagnosis.validated["coil"][ONSET + 60 : 2500]).all()

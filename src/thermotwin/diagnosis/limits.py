@@ -51,9 +51,9 @@ class LimitWatch:
     def _event(self, time: float, number: int, read: float, trusted: float) -> Event:
         name, limit = self.names[number], self.limits[number]
         level = self.scales[name].level
-        if trusted < limit:
-            evidence = f"{name} reads {level(read)}, over its {level(limit)} limit, but its sensor is faulty: the "
-            evidence += f"other channels put it at {level(trusted)}."
+        if not trusted >= limit:
+            evidence = f"{name} reads {level(read)}, over its {level(limit)} limit, but its sensor is faulty"
+            evidence += "." if np.isnan(trusted) else f": the other channels put it at {level(trusted)}."
             advice = "Treat it as hot until a second thermometer says otherwise."
             return Event(time, "undetermined", "limit", (name,), evidence, advice)
         says = "reads" if read == trusted else "has a faulty sensor, and is estimated at"

@@ -12,6 +12,7 @@ from thermotwin.core.event import Ledger, Quality
 from thermotwin.core.forecast import Forecast
 from thermotwin.core.rows import Rows
 from thermotwin.core.units import Scale
+from thermotwin.diagnosis.blackout import Blackout
 from thermotwin.diagnosis.early_warning import EarlyWarning
 from thermotwin.diagnosis.heater_paper import Detecting
 from thermotwin.diagnosis.limits import LimitWatch
@@ -23,12 +24,13 @@ SUBSTITUTED, MISSING = np.int8(Quality.SUBSTITUTED), np.int8(Quality.MISSING)
 
 
 class Pipeline:
-    """Open heaters are found first, and then each sensor is validated. Every later stage sees validated readings."""
+    """A dead logger and open heaters are found first, then each sensor is validated. The rest see the result."""
 
     def __init__(self, twin: Twin, scales: Mapping[str, Scale], clock: Clock) -> None:
         self.twin, self.scales, self.ledger = twin, scales, Ledger(clock)
         self.sensors = len(twin.roles.temperatures)
         verdicts = Ledger(clock) if twin.three_sigma else self.ledger
+        self.blackout = Blackout(twin, self.ledger) if len(twin.roles.channels) > 1 and not twin.three_sigma else None
         self.locating = twin.locator.start(twin.roles, self.ledger, scales) if twin.locator else None
         self.detecting = Detecting(twin.detector, twin.roles, self.ledger, scales) if twin.detector else None
         self.validations = [Validation(validator, verdicts, scales) for validator in twin.validators]
@@ -39,6 +41,9 @@ class Pipeline:
         self.watching = self.warning.start() if self.warning else None
 
     def advance(self, rows: Rows) -> Checked:
+        as_read = rows
+        if self.blackout:
+            rows = self.blackout.advance(rows)
         if self.locating:
             rows = self._as_delivered(rows, self.locating.advance(rows))
         checked = self._validate(rows)
@@ -48,7 +53,7 @@ class Pipeline:
         if self.detecting:
             self.detecting.advance(rows._replace(values=checked.validated))
         if self.limits:
-            self.limits.advance(rows, checked.validated)
+            self.limits.advance(as_read, checked.validated)
         if self.warning and self.watching:
             validated = Rows(rows.time, rows.step_s, checked.validated)
             self.warning.advance(self.watching, validated, checked.quality == SUBSTITUTED, self.ledger)

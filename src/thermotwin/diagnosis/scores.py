@@ -110,13 +110,15 @@ def _score(view: Record, state: Record, doubt: float) -> None:
 
 
 @inlined
-def _age(machine: Record, step_s: float, period_s: float, lags_s: Floats) -> None:
+def _age(machine: Record, step_s: float, period_s: float, lags_s: Floats, read: bool) -> None:
     """A lag knows nothing of the time before a log or inside a gap, and forgets that as it forgets everything."""
     unseen_s = step_s - 4 * period_s
     for lag in range(1, LAGS):
         if machine.unsettled[lag] > 1e-6:
             machine.unsettled[lag] *= np.exp(-step_s / lags_s[lag])
-        if unseen_s > 0:
+        if not read:
+            machine.unsettled[lag] = min(machine.unsettled[lag] - np.expm1(-step_s / lags_s[lag]), 1.0)
+        elif unseen_s > 0:
             machine.unsettled[lag] = max(machine.unsettled[lag], -np.expm1(-unseen_s / lags_s[lag]))
 
 
@@ -163,7 +165,10 @@ def advance_scores(
             machine.age_s, machine.fresh = 0.0, 1.0
             machine.cold, machine.chill = _coldness(values[row], views, False), _coldness(values[row], views, True)
         machine.age_s += ticks * tick_s
-        _age(machine, step_s[row], period_s, lags_s)
+        read = False
+        for channel in range(channels):
+            read |= not np.isnan(values[row, channel])
+        _age(machine, step_s[row], period_s, lags_s, read)
         machine.cold -= machine.cold * ticks / COLD_TICKS
         settling = max(ticks / BASELINE_TICKS, ticks * tick_s / (machine.age_s + 8 * tick_s))
 

@@ -5,9 +5,9 @@ healthy logs: it records the peak of every statistic, for each spacing of rows.
 """
 
 import numpy as np
-from numba import njit
 
 from thermotwin.core.arrays import Floats
+from thermotwin.core.kernels import inlined, kernel
 from thermotwin.diagnosis.records import Record, Records, record
 
 # A channel's sign. From OFFSET on, its reading is not to be used.
@@ -42,7 +42,7 @@ STATE = record(
 )  # fmt: skip
 
 
-@njit(cache=True)
+@inlined
 def surprise(change: float, unexplained: float) -> float:
     """The part of a change that is both in the reading and unexplained by its peers."""
     if change * unexplained <= 0:
@@ -50,23 +50,23 @@ def surprise(change: float, unexplained: float) -> float:
     return change if abs(change) < abs(unexplained) else unexplained
 
 
-@njit(cache=True)
+@inlined
 def zigzag(now: float, before: float) -> float:
     """How far a reading turned straight back. Thermal mass does not."""
     return min(abs(now), abs(before)) if now * before < 0 else 0.0
 
 
-@njit(cache=True)
+@inlined
 def noise_limit(channel: Record, healthy: Record) -> float:
     return max(LEAST_ZIGZAG, 0.8 * channel.resolution, 1.8 * healthy.zigzag)
 
 
-@njit(cache=True)
+@inlined
 def is_outside(value: float, channel: Record) -> bool:
     return not channel.low - channel.far <= value <= channel.high + channel.far
 
 
-@njit(cache=True)
+@inlined
 def unheeded(state: Record, pace_s: float) -> float:
     """How far a load that has been at rest for a while lies from the nearest of its estimates."""
     least = np.inf if state.frozen_s > CALM_PACES * pace_s / 2 else 0.0
@@ -75,7 +75,7 @@ def unheeded(state: Record, pace_s: float) -> float:
     return least
 
 
-@njit(cache=True)
+@inlined
 def lasting_step(history: Floats) -> float:
     """A step between the two oldest values that is still there, less what went on changing after it."""
     first = history[-2] - history[-1]
@@ -86,7 +86,7 @@ def lasting_step(history: Floats) -> float:
     return np.sign(first) * max(least - max(most - 1.5 * abs(first), 0.0), 0.0)
 
 
-@njit(cache=True)
+@inlined
 def _observe(
     state: Record, channel: Record, healthy: Record, value: float, estimates: Floats, step_s: float, spacing: int,
     stalled: bool,
@@ -130,7 +130,7 @@ def _observe(
     state.move = state.most[0] - state.least[0]
 
 
-@njit(cache=True)
+@inlined
 def _note_peaks(state: Record, channel: Record, peaks: Records, number: int, pace_s: float) -> None:
     now, then = peaks[state.spacing[0], number], peaks[state.spacing[LASTING_ROWS - 1], number]
     now.change, now.surprise = max(now.change, abs(state.change)), max(now.surprise, abs(state.surprise))
@@ -143,13 +143,13 @@ def _note_peaks(state: Record, channel: Record, peaks: Records, number: int, pac
         now.frozen_s = max(now.frozen_s, state.frozen_s)
 
 
-@njit(cache=True)
+@inlined
 def is_zero(celsius: float) -> bool:
     """What an open input reads: exactly 0, in °C or in °F."""
     return celsius == 0 or abs(celsius + 160 / 9) < 1e-9
 
 
-@njit(cache=True)
+@inlined
 def is_open(state: Record, channel: Record, healthy: Record) -> bool:
     """A temperature that went to exactly zero at once, or was there from the start while its peers were not."""
     if not is_zero(state.value[0]):
@@ -160,7 +160,7 @@ def is_open(state: Record, channel: Record, healthy: Record) -> bool:
     return sudden or abs(state.surprise) > max(2 * LEAST_JUMP, 1.3 * healthy.surprise)
 
 
-@njit(cache=True)
+@inlined
 def is_railed(state: Record, channel: Record, healthy: Record, twinned: bool, shared: bool) -> bool:
     """A reading far outside its healthy range that got there in one row, and sits on a value that it repeats or shares.
 
@@ -177,7 +177,7 @@ def is_railed(state: Record, channel: Record, healthy: Record, twinned: bool, sh
     return state.entry == 0 and repeated and not shared and (twinned or state.frozen_s > 2 * healthy.frozen_s)
 
 
-@njit(cache=True)
+@inlined
 def is_dead_load(state: Record, channel: Record, healthy: Record, pace_s: float) -> bool:
     """A load that always varied froze within its range, or one rests while the temperatures say that it does not."""
     if state.value[0] != channel.rest:
@@ -190,7 +190,7 @@ def is_dead_load(state: Record, channel: Record, healthy: Record, pace_s: float)
     return gap > max(3 * channel.error, 1.5 * healthy.unheeded) and (fell_at_once or too_long)
 
 
-@njit(cache=True)
+@inlined
 def is_stuck(state: Record, channel: Record, healthy: Record, pace_s: float, novelty: float) -> bool:
     """Frozen for longer, while its estimates moved further, than in the healthy logs."""
     moved = state.move / max(healthy.move, LEAST_MOVE / 2)
@@ -199,44 +199,46 @@ def is_stuck(state: Record, channel: Record, healthy: Record, pace_s: float, nov
     enough = min(state.move, 2 * state.witnessed) > LEAST_MOVE
     # A coarse sensor can rest for long by chance, so it also has to be wrong by now.
     wrong = frozen > 8 or abs(state.residual[0]) > 2 * max(channel.resolution, channel.error)
-    return enough and wrong and frozen * min(moved, 1.5 * witnessed, 10.0) > 3 * (1 + min(novelty, 1)) ** 2
+    # Heat that cancels a cooling holds a reading still too, and blaming the sensor would then hide it.
+    needed = 3 * (1 + min(novelty, 1)) ** 2 * (3 if state.residual[0] > 1.5 * state.move else 1)
+    return enough and wrong and frozen * min(moved, 1.5 * witnessed, 10.0) > needed
 
 
-@njit(cache=True)
+@inlined
 def is_noisy(state: Record, channel: Record, healthy: Record, peer: Record) -> bool:
     """A main peer that has frozen no longer explains real ripple, so twice as much is then allowed."""
     limit = noise_limit(channel, healthy) * (2 if peer.sign < OFFSET and peer.frozen_s > 10 * state.step_s[0] else 1)
     return state.zigzag > (0.6 * limit if state.sign == NOISE else limit)
 
 
-@njit(cache=True)
+@inlined
 def has_leapt(state: Record, healthy: Record) -> bool:
     return abs(state.surprise) > max(LEAST_LEAP, 3 * healthy.change, LEAST_HEAT_RATE * state.step_s[0])
 
 
-@njit(cache=True)
-def least_jump(novelty: float) -> float:
-    """Far from familiar loads, a machine may step in ways that it never showed."""
-    return LEAST_JUMP * min(max(novelty - 1, 1), 3)
+@inlined
+def least_jump(healthy: Record, novelty: float) -> float:
+    """Under unfamiliar loads the estimate may miss any change that the sensor can make, and far from them, more."""
+    return max(LEAST_JUMP * min(max(novelty - 1, 1), 3), 1.5 * min(novelty, 1) * healthy.change if novelty else 0.0)
 
 
-@njit(cache=True)
+@inlined
 def has_jumped(state: Record, healthy: Record, novelty: float) -> bool:
     too_fast = LEAST_HEAT_RATE * state.step_s[LASTING_ROWS - 1]
     away = abs(state.residual[0]) > abs(state.residual[-1]) / 3
-    return away and abs(state.jump) > max(least_jump(novelty), 1.3 * healthy.jump, too_fast)
+    return away and abs(state.jump) > max(least_jump(healthy, novelty), 1.3 * healthy.jump, too_fast)
 
 
-@njit(cache=True)
+@inlined
 def has_stepped(state: Record, channel: Record, healthy: Record, novelty: float) -> bool:
     """A lasting step away from the estimate, slow or small enough that heat could have made it."""
     away = state.step * state.residual[0] > 0 and abs(state.residual[0]) > max(LEAST_JUMP, 3 * channel.error)
     in_a_gap = state.step_s[LASTING_ROWS - 1] > 3 * state.step_s[0]
-    limit = max(least_jump(novelty), 1.1 * (1 + min(novelty, 1)) * healthy.jump, 2 * channel.error)
+    limit = max(least_jump(healthy, novelty), 1.1 * (1 + min(novelty, 1)) * healthy.jump, 2 * channel.error)
     return away and not in_a_gap and abs(state.jump) > limit
 
 
-@njit(cache=True)
+@inlined
 def is_back(state: Record, channel: Record, pace_s: float) -> bool:
     """Whether an offset has gone: in a jump, or by staying away."""
     left = (state.residual[0] - state.before) / state.size
@@ -245,14 +247,14 @@ def is_back(state: Record, channel: Record, pace_s: float) -> bool:
     return (left < 0.5 and state.surprise / state.size < -0.5) or state.calm_s > CALM_PACES * pace_s
 
 
-@njit(cache=True)
+@inlined
 def is_heating(state: Record, channel: Record) -> bool:
     """Whether an offset has grown so much hotter that it can no longer be blamed on the sensor."""
     grown = state.residual[0] - state.before - state.size
     return state.residual[0] > 0 and grown > max(abs(state.size) / 2, LEAST_LEAP / 2, 6 * channel.error)
 
 
-@njit(cache=True)
+@inlined
 def _is_alone(states: Records, channels: Records, limits: Records, number: int, lasting: bool) -> bool:
     """No other sound temperature was startled at the same moment."""
     mine = abs(states[number].jump if lasting else states[number].surprise)
@@ -266,7 +268,7 @@ def _is_alone(states: Records, channels: Records, limits: Records, number: int, 
     return True
 
 
-@njit(cache=True)
+@inlined
 def _company(states: Records, channels: Records, number: int) -> tuple[bool, bool]:
     """Whether another temperature reads just the same, and whether most lie outside their healthy range."""
     twinned, outside = False, 0
@@ -278,7 +280,7 @@ def _company(states: Records, channels: Records, number: int) -> tuple[bool, boo
     return twinned, outside > 0
 
 
-@njit(cache=True)
+@inlined
 def _sign(states: Records, channels: Records, limits: Records, number: int, pace_s: float, novelty: float) -> int:
     """What is wrong with a channel that has just been read; the plainest sign comes first."""
     state, channel = states[number], channels[number]
@@ -315,7 +317,7 @@ def _sign(states: Records, channels: Records, limits: Records, number: int, pace
     return STEP if state.sign == STEP else NONE
 
 
-@njit(cache=True)
+@inlined
 def _settle(state: Record, sign: int, step_s: float, pace_s: float) -> bool:
     """Take the new sign, so that a fault that comes and goes stays one fault. Tell whether anything changed."""
     before = state.sign
@@ -334,7 +336,7 @@ def _settle(state: Record, sign: int, step_s: float, pace_s: float) -> bool:
     return sign != before
 
 
-@njit(cache=True)
+@kernel()
 def advance_signs(
     values: Floats,
     step_s: Floats,
@@ -373,8 +375,8 @@ def advance_signs(
             state = states[number]
             if state.silent_s == 0:
                 sign = _sign(states, channels, limits, number, pace_s, unfamiliar[row, 0])
-            # A row with no reading at all is a hole in the log, and says nothing of one sensor.
-            elif state.silent_s > channels[number].silent_s + (0 if read else CALM_PACES * pace_s):
+            # A row with no reading at all says nothing of one sensor among several.
+            elif (read or len(states) == 1) and state.silent_s > channels[number].silent_s:
                 sign = MISSING
             else:
                 continue

@@ -99,13 +99,14 @@ class Stream:
         ):
             step_s[0] = math.inf  # another log, and no mere step of the clock
         self._time, self._source = float(own.time[-1]), log.source
-        estimates, bands = np.empty((2, len(names), count))
+        estimates, bands, validated = np.empty((3, len(names), count))
         quality, unfamiliar = np.empty((len(names), count), np.int8), np.empty(count, bool)
         size = max(BLOCK_CELLS // len(own.columns), 1024)
         for block in (slice(start, start + size) for start in range(0, count, size)):
             progress("Diagnosing", block.start / count)
             checked = self._pipeline.advance(Rows(own.time[block], step_s[block], values_of(own.rows(block))))
             estimates[:, block], bands[:, block], quality[:, block] = (part.T for part in checked[:3])
+            validated[:, block] = checked.validated[:, : len(names)].T
             unfamiliar[block] = checked.unfamiliar
         self._rows, self._unfamiliar_rows = self._rows + count, self._unfamiliar_rows + int(unfamiliar.sum())
 
@@ -114,6 +115,9 @@ class Stream:
             if scales[name].at_zero_celsius:
                 estimates[number] = scales[name].from_celsius(estimates[number])
                 bands[number] *= scales[name].per_celsius
+                # A reading that is kept stays exactly as it was, which two conversions would spoil.
+                kept = quality[number] < SUBSTITUTED
+                validated[number] = np.where(kept, own[name], scales[name].from_celsius(validated[number]))
         return Diagnosis(
             log=own,
             roles=self._roles,
@@ -121,9 +125,7 @@ class Stream:
             events=latest(self._pipeline.ledger.news()),
             estimates=dict(zip(names, estimates, strict=True)),
             bands=dict(zip(names, bands, strict=True)),
-            validated={
-                name: np.where(quality[n] == SUBSTITUTED, estimates[n], own[name]) for n, name in enumerate(names)
-            },
+            validated=dict(zip(names, validated, strict=True)),
             quality=dict(zip(names, quality, strict=True)),
             unfamiliar=unfamiliar,
             remarks=self._remarks(),
