@@ -80,7 +80,7 @@ def fit_forecaster(
         roles.temperatures,
         cast(AnyPredictor, predictor),
         response,
-        tracker.calibrated(tracks, response.error_c),
+        tracker.calibrated(tracks, response.error_c, logs),
         loading,
         calibrate(leads, misses, true, sum(len(rows.time) for rows in logs) * timescale.period_s),
         response.error_c if stand_in_error_c is None else stand_in_error_c,

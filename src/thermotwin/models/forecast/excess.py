@@ -33,6 +33,8 @@ SMOOTHING, STIR_FADING, SLOW_SMOOTHING = 1 / 30, 1 / 20, 1 / 4  # time constants
 STILL = (0.03, 0.1)  # of a brisk healthy rate: a reading is at rest below the first, and moving above the second
 MARGIN = 1.3  # times the healthy peak, at which following begins
 LEAST_EXCESS_C = 3.0  # and the least rate is this much in one time constant
+ONE_WAY = (0.6, 0.8)  # a reading's correlation with time: above these, the logs may show, and do show, one warm-up
+RANGE_SPREADS = 3.5  # standard deviations from end to end of a ramp
 # The least, likely and most that a fault does. Lost cooling lengthens the time constant, and the rate varies with load.
 SETTLING = np.array([0.15, 2.0, 6.0])  # time constants in which its rate dies away
 PACE = np.array([0.7, 1.0, 1.8])  # times its present rate
@@ -65,11 +67,13 @@ class Tracker:
 
     def following(self, tracks: Floats) -> Floats:
         """From 0 on a healthy machine to 1 on an overheating one."""
-        doubt_c = 2 * self.spread_c * tracks[..., UNSETTLED]
-        level = (tracks[..., EXCESS] - tracks[..., STANDING]) / (self.usual_c + doubt_c)
-        catching_up = tracks[..., EXCESS] < doubt_c - self.usual_c / 2  # with what the loads explain, after a start
+        now_c, doubt_c = tracks[..., EXCESS], 2 * self.spread_c * tracks[..., UNSETTLED]
+        level, gained = (excess / (self.usual_c + doubt_c) for excess in (now_c, now_c - tracks[..., STANDING]))
+        catching_up = now_c < doubt_c - self.usual_c / 2  # with what the loads explain, after a start
         rate = np.where(catching_up, 0, tracks[..., RATE] / self._rate_limit(tracks))
-        return np.clip(2 * (np.maximum(level, rate) / np.fmax(tracks[..., STRANGENESS], 1) - 1), 0, 1)
+        # An offset or strange loads may excuse an excess. Together they would hide a fault that a log begins in.
+        excused = np.maximum(gained, rate), np.maximum(level, rate) / np.fmax(tracks[..., STRANGENESS], 1)
+        return np.clip(2 * (np.minimum(*excused) - 1), 0, 1)
 
     def moving(self, tracks: Floats) -> Floats:
         """For each origin, from 0 where every reading has come to rest, to 1."""
@@ -88,12 +92,18 @@ class Tracker:
     def _rate_limit(self, tracks: Floats) -> Floats:
         return self.usual_rate + 4 * self.spread_c * tracks[..., UNSETTLED] / self.timescale.time_constant_s
 
-    def calibrated(self, tracks: Floats, error_c: Floats) -> "Tracker":
-        """With limits above what these healthy tracks reached."""
+    def calibrated(self, tracks: Floats, error_c: Floats, logs: Sequence[Rows]) -> "Tracker":
+        """With limits above what these healthy tracks reached.
+
+        A reading that only ever rose has not shown where it settles, so it is allowed as much again.
+        """
+        trends = [[_trend(rows, sensor) for sensor in range(len(error_c))] for rows in logs]
+        one_way = np.interp(np.abs(np.average(trends, 0, [len(rows.time) for rows in logs])), ONE_WAY, (0, 1))
+        unseen_c, tau_s = one_way * RANGE_SPREADS * self.spread_c, self.timescale.time_constant_s
         settled = 1 - tracks[..., UNSETTLED]
         excess, rate = (np.nanquantile(np.abs(tracks[..., field]) * settled, 0.998, axis=0) for field in (EXCESS, RATE))
-        usual_c = np.maximum(MARGIN * np.maximum(excess, 3 * error_c), LEAST_EXCESS_C)
-        usual_rate = np.maximum(MARGIN * rate, LEAST_EXCESS_C / self.timescale.time_constant_s)
+        usual_c = np.maximum(MARGIN * np.maximum(excess, 3 * error_c), LEAST_EXCESS_C) + unseen_c
+        usual_rate = np.maximum(MARGIN * rate, LEAST_EXCESS_C / tau_s) + unseen_c / tau_s
         brisk_rate = np.maximum(np.nanquantile(np.abs(tracks[..., OWN_RATE]), 0.9, axis=0), 1e-12)
         return replace(self, usual_c=usual_c, usual_rate=usual_rate, brisk_rate=brisk_rate)
 
@@ -107,6 +117,12 @@ def new_tracker(logs: Sequence[Rows], count: int, timescale: Timescale) -> Track
         jump_c[sensor] = max(JUMP_STEPS * np.quantile(steps, 0.999), LEAST_JUMP_C)
         spread_c[sensor] = np.concatenate(readings).std()
     return Tracker(timescale, jump_c, spread_c, *np.full((3, count), np.inf))
+
+
+def _trend(rows: Rows, sensor: int) -> float:
+    known = np.flatnonzero(np.isfinite(rows.values[:, sensor]))
+    readings = rows.values[known, sensor]
+    return float(np.corrcoef(known, readings)[0, 1]) if len(known) and np.ptp(readings) else 0.0
 
 
 @kernel()
