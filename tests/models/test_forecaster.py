@@ -282,9 +282,9 @@ def test_a_load_unlike_any_healthy_one_is_not_said_to_explain_too_little(default
 def test_a_log_of_one_warm_up_does_not_make_a_longer_one_an_overheat():
     def warm_up(rows, extra=0.0):
         time = np.arange(float(rows))
-        true = AMBIENT_C + 40 * -np.expm1(-time / 600) + extra * np.maximum(time - 400, 0)
+        true = AMBIENT_C + 100 * -np.expm1(-time / 1500) + extra * np.maximum(time - 400, 0)
         return rows_from(time, true + np.random.default_rng(0).normal(0, 0.05, rows), np.full(rows, 50.0))
 
     forecaster = fit_forecaster([warm_up(300)], ROLES, HORIZON_S)
-    assert not any(one.overheating for one in forecasts(forecaster, warm_up(900), [500, 700, 900]))
+    assert not any(one.overheating for one in forecasts(forecaster, warm_up(900), [600, 750, 900]))
     assert all(one.overheating for one in forecasts(forecaster, warm_up(900, extra=0.5), [500, 700, 900]))

@@ -30,7 +30,7 @@ FIELDS = 15
 
 JUMP_STEPS, LEAST_JUMP_C = 4.0, 1.0  # a lone step of this many times the largest healthy ones is a jump
 SMOOTHING, STIR_FADING, SLOW_SMOOTHING = 1 / 30, 1 / 20, 1 / 4  # time constants
-STILL = (0.03, 0.1)  # of a brisk healthy rate: a reading is at rest below the first, and moving above the second
+AT_REST, MOVING = 0.03, 0.1  # of a brisk healthy rate
 MARGIN = 1.3  # times the healthy peak, at which following begins
 LEAST_EXCESS_C = 3.0  # and the least rate is this much in one time constant
 ONE_WAY = (0.6, 0.8)  # a reading's correlation with time: above these, the logs may show, and do show, one warm-up
@@ -77,7 +77,8 @@ class Tracker:
 
     def moving(self, tracks: Floats) -> Floats:
         """For each origin, from 0 where every reading has come to rest, to 1."""
-        return np.interp(np.fmax.reduce(tracks[..., STIR] / self.brisk_rate, axis=-1), STILL, (0, 1))
+        stir = np.fmax.reduce(tracks[..., STIR] / self.brisk_rate, axis=-1)
+        return np.clip((stir - AT_REST) / (MOVING - AT_REST), 0, 1)
 
     def growth(self, tracks: Floats, leads: Floats) -> Floats:
         """What the excess will add, as a first-order lag adds r·τ·(1 − exp(−t/τ)): 3 × origins × leads × temperatures.
