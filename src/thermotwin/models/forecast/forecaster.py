@@ -7,21 +7,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from thermotwin.core.arrays import Bools, Floats, expect
+from thermotwin.core.arrays import Bools, Floats, Ints, expect
 from thermotwin.core.errors import InputError
 from thermotwin.core.forecast import Forecast
 from thermotwin.core.rows import Rows
-from thermotwin.models.forecast.excess import EXCESS, OFFSET, READING, STRANGENESS, SUBSTITUTED, Tracker
+from thermotwin.models.forecast.excess import EXCESS, OFFSET, READING, STRANGENESS, SUBSTITUTED, UNSETTLED, Tracker
 from thermotwin.models.forecast.intervals import Intervals, Misses
 from thermotwin.models.forecast.loading import Loading
 from thermotwin.models.forecast.memory import Running
 from thermotwin.models.forecast.methods import AnyPredictor
-from thermotwin.models.forecast.predictor import BLOCK_ROWS, read_at
+from thermotwin.models.forecast.predictor import BLOCK_ROWS, GAP_STEPS, read_at
 from thermotwin.models.forecast.response import LoadResponse
 
 TICKS = 50  # in a span
 RECALLED, RECALLED_HORIZONS = 16, 8  # moments kept in each horizon, and for how long, to know the recent errors
 SIGMAS = 1.645  # half of a normal 90% interval
+UNREAD = 0.1  # time constants, after which a load that has no reading may be anything
 ROUNDING = 1e-6  # of a tick: rows that come once a tick must not slip between ticks
 
 
@@ -46,6 +47,8 @@ class State:
     predictor: Any
     loads: Running
     tracks: Floats
+    read_s: Floats  # when each load was last read,
+    blind_s: float = -np.inf  # and when one had last been unread for too long
     elapsed_s: float = 0.0  # at the last row that was worked through
     waited_s: float = 0.0  # since then
     waiting: list[list[Any]] = field(default_factory=list)  # the parts of `Rows`, and what was substituted
@@ -87,8 +90,14 @@ class Forecaster:
         """How often a `Watch` is shown the machine."""
         return max(self.span_s / TICKS, self.tracker.timescale.period_s)
 
+    @cached_property
+    def _load_columns(self) -> Ints:
+        signals, used = self.response.memory.signals, self.response.memory.used
+        return np.unique(signals.channel[used[~signals.thermal[used]]])
+
     def start(self) -> State:
-        return State(self.predictor.start(), self.response.memory.start(), self.tracker.start())
+        read_s = np.full(len(self._load_columns), -np.inf)
+        return State(self.predictor.start(), self.response.memory.start(), self.tracker.start(), read_s)
 
     def advance(self, state: State, rows: Rows, substituted: Bools, watch: Watch | None = None) -> None:
         """Take in validated rows. Those short of the next tick only wait, which makes most live rows nearly free."""
@@ -185,6 +194,15 @@ class Forecaster:
         state.made = {time: state.made[time] for time in times}
         return np.array(list(state.made.values()))
 
+    def _blindness(self, state: State, values: Floats, elapsed_s: Floats) -> Floats:
+        """While a load goes unread, its heat is as unknown as at the start of a log. Afterwards that fades alike."""
+        period_s, tau_s = self.tracker.timescale.period_s, self.tracker.timescale.time_constant_s
+        read_s = np.maximum.accumulate(np.where(np.isnan(values[:, self._load_columns]), state.read_s, elapsed_s))
+        blind = (elapsed_s - read_s > max(UNREAD * tau_s, GAP_STEPS * period_s)).any(axis=1, keepdims=True)
+        blind_s = np.maximum.accumulate(np.where(blind, elapsed_s, state.blind_s))
+        state.read_s, state.blind_s = read_s[-1], float(blind_s[-1, 0])
+        return np.exp(2 * (blind_s - elapsed_s) / tau_s)
+
     def _catch_up(self, state: State, watch: Watch | None) -> None:
         if not state.waiting:
             return
@@ -200,6 +218,7 @@ class Forecaster:
         rows = Rows(time, step_s, values)
         loads = self.response.memory.advance(state.loads, rows, np.arange(len(time)))
         tracks = self.tracker.advance(state.tracks, rows, self.response.explain(loads), substituted)
+        tracks[..., UNSETTLED] = np.maximum(tracks[..., UNSETTLED], self._blindness(state, values, elapsed_s[1:, None]))
         values[:, : len(self.names)] -= tracks[..., OFFSET]
         features = self.predictor.advance(state.predictor, rows, origins)
         moments = Moments(time[origins], elapsed_s[1:][origins], features, loads[origins], tracks[origins])
