@@ -24,7 +24,7 @@ class Margins(NamedTuple):
     floor_c: float
 
 
-SENSOR, GROUP = Margins(6.0, 1.4, 2.5), Margins(3.2, 1.15, 4.0)  # a group needs two witnesses, so each may be fainter
+SENSOR, GROUP = Margins(5.3, 1.4, 2.5), Margins(3.2, 1.15, 4.0)  # a group needs two witnesses, so each may be fainter
 FLOOR_SPREAD = 0.35  # of a temperature's standard deviation
 WATCHED_RMS = 7.5
 LEAST_SAMPLES = 200  # at a spacing of rows, for its peaks to be believed as they are

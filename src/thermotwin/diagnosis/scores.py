@@ -66,7 +66,8 @@ def two_witnesses(scores: Floats, members: int) -> float:
     for score in scores:
         hottest, second = max(hottest, score), max(second, min(hottest, score))
         warm += score > 0.5
-    return min(np.sqrt(hottest * second), second / 0.65) if 2 * warm >= len(scores) else 0.0
+    benefit = 1.2 if len(scores) < members else 1.0  # the broken one might have been the hottest
+    return benefit * min(np.sqrt(hottest * second), second / 0.65) if 2 * warm >= len(scores) else 0.0
 
 
 @inlined

@@ -111,7 +111,7 @@ def _observe(
     state.surprise = now
     state.leapt_out = is_outside(value, channel) and (state.leapt_out or abs(state.change) > channel.far)
     state.step = lasting_step(state.residual)
-    state.jump = surprise(lasting_step(state.value), state.step)
+    state.jump = surprise(1.5 * (state.value[-2] - state.value[-1]), state.step)  # the reading made most of it
 
     restarted = first or state.change != 0 or spacing > state.spacing[1] + 2  # nobody knows what it read in a gap
     if restarted:
@@ -226,15 +226,17 @@ def least_jump(healthy: Record, novelty: float) -> float:
 def has_jumped(state: Record, healthy: Record, novelty: float) -> bool:
     too_fast = LEAST_HEAT_RATE * state.step_s[LASTING_ROWS - 1]
     away = abs(state.residual[0]) > abs(state.residual[-1]) / 3
-    return away and abs(state.jump) > max(least_jump(healthy, novelty), 1.3 * healthy.jump, too_fast)
+    in_the_reading = abs(surprise(lasting_step(state.value), state.jump))
+    return away and in_the_reading > max(least_jump(healthy, novelty), 1.3 * healthy.jump, too_fast)
 
 
 @inlined
 def has_stepped(state: Record, channel: Record, healthy: Record, novelty: float) -> bool:
     """A lasting step away from the estimate, slow or small enough that heat could have made it."""
-    away = state.step * state.residual[0] > 0 and abs(state.residual[0]) > max(LEAST_JUMP, 3 * channel.error)
+    least_gap = min(3 * channel.error, 0.8 * abs(state.step))
+    away = state.step * state.residual[0] > 0 and abs(state.residual[0]) > max(LEAST_JUMP, least_gap)
     in_a_gap = state.step_s[LASTING_ROWS - 1] > 3 * state.step_s[0]
-    limit = max(least_jump(healthy, novelty), 1.1 * (1 + min(novelty, 1)) * healthy.jump, 2 * channel.error)
+    limit = max(least_jump(healthy, novelty), 1.45 * (1 + min(novelty, 1)) * healthy.jump)
     return away and not in_a_gap and abs(state.jump) > limit
 
 
