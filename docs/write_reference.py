@@ -28,6 +28,7 @@ Results go to standard output, and progress and remarks to standard error.
 | 1 | Events were found |
 | 2 | Bad usage or input. Nothing was overwritten |
 | 3 | A device or a run failed |
+| 130, 141, 143 | Ended by Ctrl-C, a closed pipe or SIGTERM |
 """
 SHARED_BY = 3  # verbs, from which an option is described once
 

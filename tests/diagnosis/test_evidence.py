@@ -58,8 +58,8 @@ def test_a_far_reading_is_railed_only_if_it_leapt_there_and_sits():
 def test_a_step_that_heat_could_make_in_a_slow_log_is_no_leap_or_jump():
     assert signs.has_leapt(one(signs.STATE, surprise=15, step_s=1), HEALTHY)
     assert not signs.has_leapt(one(signs.STATE, surprise=15, step_s=600), HEALTHY)
-    slow = one(signs.STATE, jump=5, step=5, residual=5, step_s=600)
-    assert signs.has_jumped(one(signs.STATE, jump=5, residual=5, step_s=1), HEALTHY, 0.0)
+    fast, slow = (one(signs.STATE, value=[45, 45, 45, 45, 40], jump=5, step=5, residual=5, step_s=s) for s in (1, 600))
+    assert signs.has_jumped(fast, HEALTHY, 0.0)
     assert not signs.has_jumped(slow, HEALTHY, 0.0)
     assert signs.has_stepped(slow, CHANNEL, HEALTHY, 0.0)
 
