@@ -3,12 +3,12 @@
 import csv
 import io
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, pairwise
+from itertools import islice
 
 import polars as pl
 from charset_normalizer import from_bytes
@@ -20,7 +20,8 @@ from thermotwin.formats.options import MOST_LINE, Options
 from thermotwin.formats.sources import Source
 from thermotwin.formats.table import SPARE, Table
 
-BLOCK = 1 << 22  # characters
+BLOCK = 1 << 21  # characters
+BLOCKS_AHEAD = 3  # with fewer, cores stand idle at the start and end of each block
 HEAD = 1 << 17
 CELL_LINES = 20  # a quote that is still open after these is a stray one
 # A log is nearly all digits, which is too little text to tell other code pages from these: they need --encoding.
@@ -45,7 +46,7 @@ def text_table(source: Source, head: bytes, options: Options) -> Table:
     def blocks(numeric: Collection[str]) -> Iterator[pl.DataFrame]:
         schema = {name: pl.Float64 if name in numeric else pl.String for name in (*table.sample.columns, SPARE)}
         parse = partial(_parsed, separator=separator, schema=schema, decimal_comma=table.decimal == ",")
-        return _one_ahead(parse, text.blocks(table.first_line - 1, extent.width, separator, table.decisions))
+        return _parsed_ahead(parse, text.blocks(table.first_line - 1, extent.width, separator, table.decisions))
 
     table = Table.within(grid, extent, options.header, blocks)
     table.decimal = {",": ".", ";": ","}.get(separator)
@@ -110,11 +111,14 @@ class _Text:
                 yield piece
 
 
-def _one_ahead(parse: Callable[[str], pl.DataFrame], blocks: Iterator[str]) -> Iterator[pl.DataFrame]:
-    """Polars parses the next block while the caller works on this one."""
-    with ThreadPoolExecutor(1) as pool:
-        parsing = chain((pool.submit(parse, block) for block in blocks), [None])
-        yield from (this.result() for this, _ in pairwise(parsing) if this)
+def _parsed_ahead(parse: Callable[[str], pl.DataFrame], blocks: Iterator[str]) -> Iterator[pl.DataFrame]:
+    """Polars parses the next blocks while the caller works on this one."""
+    with ThreadPoolExecutor(BLOCKS_AHEAD) as pool:
+        begun = (pool.submit(parse, block) for block in blocks)
+        parsing = deque(islice(begun, BLOCKS_AHEAD))
+        while parsing:
+            parsing.extend(islice(begun, 1))
+            yield parsing.popleft().result()
 
 
 def _delimiter(separator: str) -> str:
