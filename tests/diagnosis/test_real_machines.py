@@ -13,7 +13,7 @@ SOLAR = {"temperatures": ["INVTemp(℃)", "AMTemp1(℃)", "BTTemp(℃)", "AMTemp
 
 
 def error(monitor, log):
-    """The geometric mean over up to five sensors of the RMS error of each one's stand-in, when it is dead throughout."""
+    """The geometric mean over up to five sensors of a stand-in's RMS error, with its sensor dead throughout."""
     errors = []
     for name in monitor.roles.temperatures[:: 1 + len(monitor.roles.temperatures) // 5]:
         dead = replace(log, columns={**log.columns, log.channel(name): np.full(len(log), np.nan)})
