@@ -6,7 +6,7 @@ import numpy as np
 
 from thermotwin.core.log import Log
 from thermotwin.core.rows import Rows
-from thermotwin.models.timescale import usual_step
+from thermotwin.models.timescale import usual_period_s
 
 PIECE_ROWS = 25_000  # long enough for the slowest lag to settle many times over
 MOST_ROWS, MOST_CELLS = 400_000, 16_000_000
@@ -32,7 +32,7 @@ def sample(logs: Iterable[Log]) -> tuple[list[Log], int]:
 
 def continued(pieces: Sequence[Rows]) -> list[Rows]:
     """The pieces, with those joined that carry on where the one before stopped."""
-    period_s = usual_step(np.concatenate([piece.step_s for piece in pieces]))
+    period_s = usual_period_s(pieces)
     runs: list[list[Rows]] = []
     for piece in pieces:
         apart_s = piece.time[0] - runs[-1][-1].time[-1] if runs else np.inf

@@ -17,7 +17,7 @@ from thermotwin.learners.search import Samples
 from thermotwin.learners.stacking import Stack
 from thermotwin.models.forecast.predictor import spread_origins
 from thermotwin.models.forecast.window import Recent, Window
-from thermotwin.models.timescale import usual_step
+from thermotwin.models.timescale import usual_period_s
 
 # The paper's split: the learners train on the first 70%, the next 15% weighs them, and the rest shows their error.
 TRAINED, VALIDATED = 0.7, 0.85
@@ -97,10 +97,6 @@ def reweight(sensors: NarxSensors, logs: Sequence[Rows], roles: Roles) -> Learnt
         stacks.append(sensors.stacks[sensor].reweighted(*samples, sensors.settings.stacking_penalty))
         residuals.append(_misses(stacks[-1], samples) * sensors.scaling.span[sensor])
     return Learnt(replace(sensors, stacks=tuple(stacks)), residuals)
-
-
-def usual_period_s(logs: Sequence[Rows]) -> float:
-    return usual_step(np.concatenate([rows.step_s for rows in logs]))
 
 
 def for_sensor(progress: Progress, roles: Roles, sensor: int) -> Progress:

@@ -33,8 +33,12 @@ def usual_step(step_s: Floats) -> float:
     return float(np.median(step_s[np.isfinite(step_s)]))
 
 
+def usual_period_s(logs: Sequence[Rows]) -> float:
+    return usual_step(np.concatenate([log.step_s for log in logs]))
+
+
 def measure(logs: Sequence[Rows], temperatures: int) -> Timescale:
-    period_s = usual_step(np.concatenate([log.step_s for log in logs]))
+    period_s = usual_period_s(logs)
     memories_s = period_s * _memory_rows([log.values[:, :temperatures] for log in logs])
     return Timescale(
         period_s, float(np.median(memories_s)), max(period_s, float(memories_s.min()) / TICKS_PER_TIME_CONSTANT)

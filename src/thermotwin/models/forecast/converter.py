@@ -26,7 +26,8 @@ from thermotwin.models.forecast.predictor import (
     usable_origins,
 )
 from thermotwin.models.forecast.window import Recent, Window
-from thermotwin.models.narx import MOST_ROWS, TRAINED, VALIDATED, for_sensor, usual_period_s
+from thermotwin.models.narx import MOST_ROWS, TRAINED, VALIDATED, for_sensor
+from thermotwin.models.timescale import usual_period_s
 
 STEPS = 5
 PAPER = Narx("paper")

@@ -24,7 +24,7 @@ from thermotwin.models.forecast.predictor import (
     spread_origins,
     usable_origins,
 )
-from thermotwin.models.timescale import usual_step
+from thermotwin.models.timescale import usual_period_s
 
 LEADS = 24
 LAGS, SHORTEST_LAG, LONGEST_LAG = 7, 1 / 30, 6.0  # in horizons
@@ -74,7 +74,7 @@ class LagPredictor:
 
 
 def fit(logs: Sequence[Rows], roles: Roles, horizon_s: float, *, seed: int = 0, progress: Progress = silent) -> Trained:
-    count, period_s = len(roles.temperatures), usual_step(np.concatenate([rows.step_s for rows in logs]))
+    count, period_s = len(roles.temperatures), usual_period_s(logs)
     leads, lengths = _leads(horizon_s, period_s), [len(rows.time) for rows in logs]
     reach_s = max(horizon_s, period_s)
     lags_s = ladder(logs, period_s, SHORTEST_LAG * reach_s, LONGEST_LAG * reach_s, LAGS)
